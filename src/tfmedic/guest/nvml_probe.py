@@ -14,9 +14,7 @@ _PEER_READ = 0  # nvmlGpuP2PCapsIndex_t
 
 def serve(request: "dict[str, Any]") -> "Iterator[dict[str, Any]]":
     """Each answer adds to the last, so that a hang or a crash loses only what follows it."""
-    sys.path.append(request["bindings"])
-    import pynvml
-
+    pynvml = _import_bindings(request["bindings"])
     try:
         pynvml.nvmlInit()
     except pynvml.NVMLError as error:
@@ -35,6 +33,23 @@ def serve(request: "dict[str, Any]") -> "Iterator[dict[str, Any]]":
         }
     if request["links"]:
         yield {"links": list(_links(handles))}
+
+
+def _import_bindings(folder: str) -> "Any":
+    """They import ctypes.util and never use it, which would be half of this probe's time."""
+    deferred = sys.modules["ctypes.util"] = type(sys)("ctypes.util")
+    vars(deferred)["find_library"] = _find_library
+    sys.path.append(folder)
+    import pynvml
+
+    del sys.modules["ctypes.util"]
+    return pynvml
+
+
+def _find_library(name: str) -> "str | None":
+    from ctypes.util import find_library
+
+    return find_library(name)
 
 
 def _query(name: str, *arguments: object) -> "Any":

@@ -4,6 +4,7 @@ Both are plain data in marshal's format 2, which every Python 3 reads and writes
 json would take a third of a quick probe's time.
 """
 
+import gc
 import marshal
 import os
 import sys
@@ -13,6 +14,9 @@ ANSWER_PREFIX = "tfmedic-answer:"
 
 
 def main() -> None:
+    is_driver_probe = sys.flags.no_site  # It ends at once, and has nothing to tidy.
+    if is_driver_probe:
+        gc.disable()
     here = os.path.dirname(os.path.abspath(__file__))
     # Our modules must not shadow the user's.
     sys.path[:] = [entry for entry in sys.path if entry not in (here, os.path.realpath(here))]
@@ -31,7 +35,7 @@ def main() -> None:
     for answer in script.serve(marshal.loads(sys.stdin.buffer.read())):
         answers.write(f"\n{ANSWER_PREFIX}{marshal.dumps(answer, MARSHAL_FORMAT).hex()}\n")
         answers.flush()
-    if sys.flags.no_site:  # A driver's probe: it has nothing to tidy, and that takes time.
+    if is_driver_probe:
         os._exit(0)
 
 
