@@ -22,9 +22,7 @@ STACKS = ("1.14-conda", "2.8-conda", "2.19-cuda", "2.21-cuda")
 def disagreements(name, simulator):
     folder = stack(name)
     for machine, (_, scenarios) in CASES.items():
-        # The command is a shell, so run takes the active environment for the job's.
-        env = simulator.env(machine, VIRTUAL_ENV=folder)
-        reports = run_case(machine, folder / "bin" / "python", env)
+        reports = run_case(machine, folder / "bin" / "python", simulator.env(machine))
         for scenario in scenarios:
             reported, expected = compare(machine, scenario, reports)
             if reported != expected:

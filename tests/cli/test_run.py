@@ -79,12 +79,6 @@ def test_bad_requests_start_nothing(simulator, tmp_path, arguments, words):
     assert not (tmp_path / "started").exists()
 
 
-def test_warns_of_a_script_that_would_lose_an_option(tmp_path):
-    (tmp_path / "job.sh").write_text("# PYTHONPATH=old\nexport PYTHONPATH=src\n")
-    result = tfmedic("run", "--cpu", "--log-placement", "sh", tmp_path / "job.sh")
-    assert "replaces PYTHONPATH" in result.stderr and "--log-placement will not" in result.stderr
-
-
 def test_without_a_gpu_it_refuses_and_says_why(simulator):
     result = tfmedic("run", "--tf1", "true", env=simulator.env("a100", CUDA_VISIBLE_DEVICES=""))
     assert_refused(result, "CUDA_VISIBLE_DEVICES='' hides every card", "--cpu", status=1)

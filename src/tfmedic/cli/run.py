@@ -73,6 +73,7 @@ def run(
             ({**os.environ, **variables}, list(filter(None, [job.lease, cluster.lease])))
             for job, variables in zip(jobs, added, strict=True)
         ]
+        command = (command[0], *(jobs[0].arguments or command[1:]))
         if workers:
             status = _run_workers(program, command, settings)
         elif explain:

@@ -9,17 +9,22 @@ import sys
 
 TYPE_CHECKING = False  # Importing typing would slow every start of Python.
 if TYPE_CHECKING:
-    from typing import Any, Mapping, Sequence
+    from typing import Any, Callable, Mapping, Sequence
 
 DATA_DIR_FLAG = "--xla_gpu_cuda_data_dir"
 
 
 def install(settings: "Mapping[str, Any]") -> None:
+    before_import(lambda package_folders: _hand_over(settings, package_folders))
+
+
+def before_import(action: "Callable[[Sequence[str]], None]") -> None:
+    """Call it with TensorFlow's folders before its libraries load, or now if that is too late."""
     imported = getattr(sys.modules.get("tensorflow"), "__file__", None)
     if imported:
-        _hand_over(settings, [os.path.dirname(imported)])
+        action([os.path.dirname(imported)])
     else:
-        sys.meta_path.insert(0, _Watcher(settings))
+        sys.meta_path.insert(0, _Watcher(action))
 
 
 def applies(settings: "Mapping[str, Any]", package_folder: str) -> bool:
@@ -46,8 +51,8 @@ def variables(settings: "Mapping[str, Any]", current: "Mapping[str, str]") -> "d
 class _Watcher:
     """An import finder that finds nothing."""
 
-    def __init__(self, settings: "Mapping[str, Any]") -> None:
-        self._settings = settings
+    def __init__(self, action: "Callable[[Sequence[str]], None]") -> None:
+        self._action = action
         self._waiting = True
 
     def find_spec(
@@ -56,7 +61,7 @@ class _Watcher:
         # The first submodule, not the package: many programs only ask whether it is installed.
         if self._waiting and path and name.startswith(("tensorflow.", "tensorflow_core.")):
             self._waiting = False
-            _hand_over(self._settings, path)
+            self._action(path)
 
 
 def _hand_over(settings: "Mapping[str, Any]", package_folders: "Sequence[str]") -> None:

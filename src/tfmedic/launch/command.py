@@ -13,38 +13,37 @@ from msgspec import Struct
 
 from tfmedic.background import in_background
 from tfmedic.errors import InputError
-from tfmedic.install.interpreter import find_interpreter
 from tfmedic.text import shell_command
 
 if TYPE_CHECKING:
     from tfmedic.install.environment import Environment
 
 _PYTHON = re.compile(r"python(?:3(?:\.\d+)?)?[mtw]?(?:\.exe)?", re.IGNORECASE)
-_IMPORT = re.compile(rb"\b(?:import|from)\s[\w\s,]{0,80}?\b(?:tensorflow|tf_keras)\b")
-_NEW_PYTHONPATH = re.compile(rb"^[^#\n]*?\bPYTHONPATH=(?!\S*PYTHONPATH)", re.MULTILINE)
+_IMPORT = re.compile(r"\b(?:import|from)\s[\w\s,]{0,80}?\b(?:tensorflow|tf_keras)\b")
 _LARGEST_SCRIPT = 2**20
 
 
 class Target(Struct, frozen=True, dict=True):
-    """The interpreter whose TensorFlow is checked, and supplied with libraries."""
+    """What the job starts."""
 
-    python: Path
-    # Otherwise the job is some other program, which may well start this Python.
-    is_certain: bool = True
+    # None for any other program, whose Pythons are checked as they import TensorFlow.
+    python: Path | None
     # Otherwise it may, through some module of its own.
     imports_tensorflow: bool = True
-    # What in the command keeps our start-up code from running.
-    obstacle: str | None = None
+    program: Path | None = None
+    arguments: Sequence[str] = ()
 
-    def probe(self) -> "Callable[[], Environment]":
-        """Have it describe itself, once. The function returned waits for the answer."""
+    def probe(self) -> "Callable[[], Environment] | None":
+        """Have its Python describe itself, once. The function returned waits for the answer."""
         return self._probe
 
     @cached_property
-    def _probe(self) -> "Callable[[], Environment]":
+    def _probe(self) -> "Callable[[], Environment] | None":
+        if (python := self.python) is None:
+            return None
         from tfmedic.install.environment import read_environment
 
-        return in_background(lambda: read_environment(self.python))
+        return in_background(lambda: read_environment(python))
 
 
 def find_program(command: Sequence[str]) -> Path:
@@ -70,50 +69,33 @@ def find_program(command: Sequence[str]) -> Path:
 
 def target_of(program: Path | None, arguments: Sequence[str]) -> Target:
     python = _interpreter_of(program) if program else None
-    # The script that an interpreter is to run, or the text after its -c.
-    operand = next((word for word in arguments if not word.startswith("-")), "")
-    if python is None:
-        scripts = [str(program), operand]
-        replaces = any(_NEW_PYTHONPATH.search(_script(each)) for each in scripts)
-        obstacle = "the command replaces PYTHONPATH instead of adding to it" if replaces else None
-        return Target(find_interpreter(), False, False, obstacle)
-    if python != program:
-        return Target(python, True, bool(_IMPORT.search(_script(str(program)))))
-    option = _isolating_option(arguments)
-    obstacle = option and f"python {option} skips tfmedic's start-up code"
-    return Target(python, True, bool(_IMPORT.search(_script(operand))), obstacle)
+    script = operand_of(arguments) if python == program else str(program)
+    return Target(python, bool(python and _IMPORT.search(read_script(script))), program, arguments)
 
 
-def _script(word: str) -> bytes:
+def operand_of(arguments: Sequence[str]) -> str:
+    """The script that an interpreter is to run, or the text after its -c."""
+    return next((word for word in arguments if not word.startswith("-")), "")
+
+
+def read_script(word: str) -> str:
     """The text of the file that the word names, or else the word itself."""
     if os.path.isfile(word):
         with suppress(OSError), open(word, "rb") as file:
-            return file.read(_LARGEST_SCRIPT).partition(b"\0")[0]
-    return os.fsencode(word)
+            return file.read(_LARGEST_SCRIPT).partition(b"\0")[0].decode(errors="replace")
+    return word
+
+
+def shebang(program: Path) -> list[str]:
+    line = read_script(str(program)).partition("\n")[0]
+    return line[2:].split() if line.startswith("#!") else []
 
 
 def _interpreter_of(program: Path) -> Path | None:
     """The program itself if it is a Python, or the Python that its first line names."""
     if _PYTHON.fullmatch(program.name):
         return program
-    line = _script(str(program)).partition(b"\n")[0]
-    for word in line[2:].decode(errors="replace").split() if line[:2] == b"#!" else ():
+    for word in shebang(program):
         if _PYTHON.fullmatch(os.path.basename(word)) and (found := shutil.which(word)):
             return Path(os.path.abspath(found))
-    return None
-
-
-def _isolating_option(arguments: Sequence[str]) -> str | None:
-    """The option with which Python ignores PYTHONPATH or sitecustomize."""
-    words = iter(arguments)
-    for word in words:
-        flags = re.match(r"-([^-cmWX]*)(.?)(.*)", word)
-        if not flags or word == "-":
-            break
-        if option := re.search("[EIS]", flags[1]):
-            return f"-{option[0]}"
-        if flags[2] in ("c", "m"):
-            break
-        if flags[2] in ("W", "X") and not flags[3]:
-            next(words, None)
     return None

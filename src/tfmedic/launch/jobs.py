@@ -12,12 +12,14 @@ from tfmedic.errors import RefusedError
 from tfmedic.launch import slurm
 from tfmedic.launch.choice import BusyError, Group, choose
 from tfmedic.launch.command import Target
+from tfmedic.launch.detours import Detour, find_detour
 from tfmedic.launch.leases import Lease, leasing
 from tfmedic.launch.request import GpuRequest
-from tfmedic.launch.variables import cap_on, job_variables
+from tfmedic.launch.variables import cap_on, check_variables, job_variables
 from tfmedic.machine.cards import occupation, tf_device_name
 from tfmedic.machine.cuda import ask_cuda
 from tfmedic.machine.survey import Survey, survey
+from tfmedic.repair.job_supply import JobSupply
 from tfmedic.text import count, format_size, join_words
 
 _POLL_SECONDS = 2
@@ -36,6 +38,8 @@ class Job(Struct, frozen=True):
     # To add to the inherited environment.
     variables: dict[str, str]
     lease: Lease | None = None
+    # To run in place of the command's own.
+    arguments: tuple[str, ...] | None = None
 
 
 class Launch(Struct, frozen=True):
@@ -53,27 +57,32 @@ class Launch(Struct, frozen=True):
         """Closing `leases` gives up this process's part in them."""
         if not self.request.cpu:
             return self._gpu_jobs(leases)
-        self._warn_of_obstacle(is_supplied=False)
+        detour = self._detour(needs_libraries=False)
         self.voice.note("every GPU is hidden; the job runs on the CPU")
-        return [Job((), job_variables((), self.request, self.env, tf1=self.tf1))] * self.workers
+        variables = job_variables((), self.request, self.env, tf1=self.tf1) | detour.variables
+        return [Job((), variables, None, detour.arguments)] * self.workers
 
     def _gpu_jobs(self, leases: ExitStack) -> list[Job]:
         environment, surveyed = self.target.probe(), in_background(self._survey)
-        from tfmedic.repair.supply import job_environment  # While the children answer.
+        supply = JobSupply()
+        if environment:
+            from tfmedic.repair.supply import job_environment  # While the children answer.
 
-        supply, machine = job_environment(environment), surveyed()
+            supply = job_environment(environment)
+        machine = surveyed()
         is_blocked = bool(supply.blocker and self.request.check and not machine.problem)
         if is_blocked:
-            self._object(supply.blocker)
-        self._warn_of_obstacle(is_supplied=bool(supply.variables))
-        switches = {"tf1": self.tf1, "stop_on_cpu": is_blocked and self.target.is_certain}
+            self._object(supply)
+        detour = self._detour(needs_libraries=bool(supply.variables) or not environment)
+        shared = supply.variables | check_variables(supply.checked, self.env) | detour.variables
+        switches = {"tf1": self.tf1, "stop_on_cpu": is_blocked}
         if machine.sli.warning:
             self.voice.warn(machine.sli.warning)
         jobs = []
         for number, (cards, lease) in enumerate(self._wait_for_cards(machine, leases)):
             variables = job_variables(cards, self.request, self.env, **switches)
             held = lease.variables if lease else {}
-            jobs.append(job := Job(cards, variables | supply.variables | held, lease))
+            jobs.append(job := Job(cards, variables | shared | held, lease, detour.arguments))
             self._check_instances(job)
             self._announce(job.cards, f"worker {number}: " if self.workers > 1 else "")
         unused = slurm.unused_grant(machine, jobs[0].cards, self.request, self.env)
@@ -85,26 +94,30 @@ class Launch(Struct, frozen=True):
         is_group = (self.request.count or 1) > 1
         return survey(slurm.within_allocation(self.env), links=is_group)
 
-    def _object(self, blocker: str | None) -> None:
+    def _object(self, supply: JobSupply) -> None:
         if self.target.imports_tensorflow:
             raise RefusedError(
-                f"the job would run on the CPU: {blocker}\n"
+                f"the job would run on the CPU: {supply.blocker}\n"
                 "Run `tfmedic doctor` for the remedy, or pass --cpu to run without a GPU.\n"
                 "--no-check starts the job regardless."
             )
-        self.voice.warn(f"in {self.target.python}, {blocker}, so it will list no GPU")
+        self.voice.warn(supply.warning(self.target.python))
 
-    def _warn_of_obstacle(self, *, is_supplied: bool) -> None:
+    def _detour(self, *, needs_libraries: bool) -> Detour:
+        """An empty one, which leaves the command as it is, unless something would be lost."""
         needs = {
             "--memory": self.request.memory,
             "--soft-placement": self.request.soft_placement,
             "--log-placement": self.request.log_placement,
             "--tf1": self.tf1,
-            "the supplied libraries": is_supplied,
+            "the supply of CUDA libraries": needs_libraries,
         }
-        lost = [name for name, is_needed in needs.items() if is_needed]
-        if lost and self.target.obstacle:
-            self.voice.warn(f"{self.target.obstacle}, so {join_words(lost)} will not take effect")
+        at_stake = [name for name, is_needed in needs.items() if is_needed]
+        detour = find_detour(self.target, self.env) if at_stake else None
+        # A dry run prints variables, and no command.
+        if detour and (not detour.is_enough or (self.dry_run and detour.arguments)):
+            self.voice.warn(f"{detour.obstacle}, so {join_words(at_stake)} may not take effect")
+        return detour or Detour()
 
     def _wait_for_cards(self, machine: Survey, leases: ExitStack) -> list[_Taken]:
         limit = self.request.wait_seconds

@@ -2,11 +2,16 @@
 
 import json
 import os
+import sys
 from collections.abc import Mapping, Sequence
 
 from tfmedic.child import GUEST
 from tfmedic.errors import InputError, RefusedError
-from tfmedic.guest.job import GROWTH_VARIABLE, SETTINGS_VARIABLE
+from tfmedic.guest.job import (
+    CHECK_VARIABLE,
+    GROWTH_VARIABLE,
+    SETTINGS_VARIABLE,
+)
 from tfmedic.launch.request import GpuRequest, MemoryCap
 from tfmedic.machine.cards import MIB, Card
 from tfmedic.machine.filters import MULTIPROCESSOR_VARIABLE
@@ -16,6 +21,13 @@ from tfmedic.text import format_size
 _STARTUP = str(GUEST / "startup")
 # Windows drops a variable that is empty, which would show every card.
 _NO_CARDS = "-1"
+_INTERPRETER_VARIABLES = (
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "PYTHONUSERBASE",
+    "PYTHONNOUSERSITE",
+    "LD_LIBRARY_PATH",
+)
 
 
 def job_variables(
@@ -50,6 +62,14 @@ def job_variables(
     others = [entry for entry in path.split(os.pathsep) if entry != _STARTUP] if path else []
     variables["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])
     return variables
+
+
+def check_variables(checked: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
+    """How the job can start tfmedic again, to check a TensorFlow other than `checked`."""
+    own = {name: env[name] for name in _INTERPRETER_VARIABLES if name in env}
+    site = str(GUEST.parent.parent)
+    check = {"checked": checked, "python": sys.executable, "site": site, "variables": own}
+    return {CHECK_VARIABLE: json.dumps(check, separators=(",", ":"))}
 
 
 def inherited_settings(env: Mapping[str, str]) -> dict[str, object]:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from tfmedic.errors import TfmedicError
@@ -18,14 +17,8 @@ from tfmedic.install.inspection import Inspection
 from tfmedic.install.platforms import DRIVER
 from tfmedic.install.spares import Spares
 from tfmedic.install.supply import Supply
+from tfmedic.repair.job_supply import JobSupply
 from tfmedic.text import join_words
-
-
-class JobSupply(Struct, frozen=True):
-    variables: dict[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    # Why that TensorFlow would list no GPU even so.
-    blocker: str | None = None
 
 
 def make_supply(
@@ -55,6 +48,12 @@ def job_environment(read: Callable[[], Environment]) -> JobSupply:
         return JobSupply()  # The job itself will say what is wrong with its interpreter.
     if tensorflow is None or tensorflow.extension is None:
         return JobSupply()
+    supply = _supply_for(inspection, tensorflow, spares)
+    checked = os.path.dirname(os.path.abspath(tensorflow.path)), inspection.environment.library_path
+    return replace(supply, checked=checked)
+
+
+def _supply_for(inspection: Inspection, tensorflow: TensorFlow, spares: Spares) -> JobSupply:
     if tensorflow.target == "cpu":
         return JobSupply(blocker=f"TensorFlow {tensorflow.version} was built without CUDA")
     absent = [

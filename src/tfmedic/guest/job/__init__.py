@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 SETTINGS_VARIABLE = "TFMEDIC_SETTINGS"
 SUPPLY_VARIABLE = "TFMEDIC_SUPPLY"
+# Which TensorFlow the supply was made for, and how to have another checked.
+CHECK_VARIABLE = "TFMEDIC_CHECK"
 GROWTH_VARIABLE = "TF_FORCE_GPU_ALLOW_GROWTH"
 # The leases of the jobs that this process is part of.
 HELD_VARIABLE = "TFMEDIC_LEASES"
@@ -26,7 +28,7 @@ def start() -> None:
         _at_first_import.environment = dict(os.environ)
         sys.meta_path.insert(0, _at_first_import)
     elif configure().get("tf1"):
-        _load("_tfmedic_tf1", "tf1", "__init__.py").install()
+        load("_tfmedic_tf1", "tf1", "__init__.py").install()
 
 
 def configure(environment: "Mapping[str, str]" = os.environ) -> "dict[str, Any]":
@@ -34,12 +36,11 @@ def configure(environment: "Mapping[str, str]" = os.environ) -> "dict[str, Any]"
     _at_first_import.environment = None
     import json
 
-    from . import gpu_options
+    from . import gpu_options, libraries
 
     settings: "dict[str, Any]" = json.loads(environment.get(SETTINGS_VARIABLE) or "{}")
     gpu_options.install(settings)
-    if environment.get(SUPPLY_VARIABLE):
-        _load("_tfmedic_supply", "supply.py").install(json.loads(environment[SUPPLY_VARIABLE]))
+    libraries.install(environment if settings.get("gpus") else {})
     return settings
 
 
@@ -69,7 +70,7 @@ def _join_leases() -> None:
             continue
 
 
-def _load(name: str, *path: str) -> "Any":
+def load(name: str, *path: str) -> "Any":
     """A module or package of guest/, under a name that cannot shadow one of the user's."""
     from importlib.util import module_from_spec, spec_from_file_location
 

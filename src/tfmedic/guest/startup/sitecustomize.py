@@ -21,5 +21,6 @@ if sys.version_info >= (3, 6):
     _job.start()
 
 # Give way to the sitecustomize that this one hides. If there is none, site expects the ImportError.
-_this = sys.modules.pop("sitecustomize")
-__import__("sitecustomize")
+if __name__ == "sitecustomize":
+    _this = sys.modules.pop("sitecustomize")
+    __import__("sitecustomize")
