@@ -58,7 +58,6 @@ def tfmedic() -> None:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000)  # The default spends a tenth of a quick command on collecting.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # GBK and cp1252 lack many characters.
@@ -71,4 +70,4 @@ def main() -> NoReturn:
         echo_error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(2)
     finally:
-        gc.freeze()  # Nor need it look for garbage on the way out.
+        gc.freeze()  # No need to look for garbage on the way out.
