@@ -20,6 +20,14 @@ from stacks import stack  # noqa: E402
 from support.simulator import Simulator  # noqa: E402
 
 RUNS = 41
+# `run` takes it for a program that imports TensorFlow, and so makes its whole check.
+JOB = "if False: import tensorflow"
+# The first moment of TensorFlow's import, when its libraries are supplied.
+FIRST_MOMENT = """
+import importlib.util as util, sys
+sys.modules["tensorflow"] = util.module_from_spec(util.find_spec("tensorflow"))
+util.find_spec("tensorflow.python")
+"""
 
 
 def compare_listing(scratch, env):
@@ -35,14 +43,27 @@ def compare_listing(scratch, env):
 
 
 def compare_starting(env):
-    job = [stack("2.21-cuda") / "bin" / "python", "-c", "pass"]
+    job = [stack("2.21-cuda") / "bin" / "python", "-c", JOB]
     commands = {"python alone": job, "import click": [sys.executable, "-c", "import click"]}
     for options in ("--cpu", "-n 1", "-n 4"):
         commands[f"run {options}"] = [TFMEDIC, "run", *options.split(), "--", *job]
+    commands["run a script"] = through_shell(job)
     costs = measure_in_turn(commands, env=env, runs=RUNS)
     alone = costs["python alone"].seconds
     for name, cost in costs.items():
         print(f"{name:13} {cost}: adds {cost.seconds - alone:.3f} s")
+
+
+def compare_checking_late(env):
+    job = [stack("2.21-cuda") / "bin" / "python", "-c", FIRST_MOMENT]
+    commands = {"early": [TFMEDIC, "run", *job], "late": through_shell(job)}
+    costs = measure_in_turn(commands, env=env, runs=RUNS)
+    later = costs["late"].seconds - costs["early"].seconds
+    print(f"a script's TensorFlow, checked at its import, starts to load {later:.3f} s later")
+
+
+def through_shell(job):
+    return [TFMEDIC, "run", "sh", "-c", 'exec "$0" "$@"', *job]
 
 
 if __name__ == "__main__":
@@ -50,3 +71,4 @@ if __name__ == "__main__":
         machine = Simulator.build(Path(folder) / "driver").env("v100x8")
         compare_listing(Path(folder), machine)
         compare_starting(machine)
+        compare_checking_late(machine)
