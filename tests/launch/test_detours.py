@@ -1,6 +1,4 @@
-import os
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,50 +12,98 @@ from tfmedic.launch.detours import find_detour
 
 PATH = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
 REPORT = """
-import os, sys, __main__
-mark = 1
-print(sys.argv[1:], os.path.basename(sys.argv[0]), __name__, __main__.mark, sys.flags, sys.path)
+import atexit, os, pickle, sys
+class Model: pass
+@atexit.register
+def save():
+    print(len(pickle.dumps(Model())), sys.argv)
+print(sys.argv, __name__, globals().get("__file__"), __package__, __builtins__, sys.flags, sys.path)
 print("_tfmedic_job" in sys.modules, input())
 sys.exit(7)
 """
+HAS_SETTINGS = "import sys; print('_tfmedic_job' in sys.modules)"
 
 
-def detour_of(program, *arguments):
-    return find_detour(target_of(Path(program), arguments), PATH)
+def detour_of(program, *arguments, **env):
+    return find_detour(target_of(Path(program), arguments), PATH | env)
+
+
+def with_option(*command, **options):
+    return tfmedic("run", "--cpu", "--log-placement", *command, **{"env": PATH} | options)
 
 
 @pytest.mark.parametrize(
-    ("command", "words", "is_enough"),
+    ("command", "words", "way_round"),
     [
-        ("python -I -m a", "python -I", True),
-        ("python3.9 -W ignore -uE -c pass", "python -E", True),
-        ("python -I absent.py", "python -I", False),
-        ("python -S -", "python -S", False),
+        ("python -I -m a", "python -I", "arguments"),
+        ("python3.9 -W ignore -uE -c pass", "python -E", "arguments"),
+        ("python --check-hash-based-pycs never -I -c pass", "python -I", "arguments"),
+        ("python -I absent.py", "python -I", None),
+        ("python -I /dev/null", "python -I", None),
+        ("python -S -", "python -S", None),
         ("python -u a.py -I", None, None),
         ("python -mISO -E", None, None),
         ("python -Werror::ImportWarning -c -S", None, None),
         ("sed -E p", None, None),
-        ("env PYTHONPATH=src python", "replaces PYTHONPATH", True),
-        ("env PYTHONPATH=src /opt/env/bin/python", "replaces PYTHONPATH", False),
-        ("sh -c 'unset A PYTHONPATH; python3 a.py'", "replaces PYTHONPATH", True),
-        ("sh -c '. env/bin/setup; PYTHONPATH=. python a.py'", "replaces PYTHONPATH", False),
-        ("sh -c 'conda activate tf; PYTHONPATH=. python a.py'", "replaces PYTHONPATH", False),
-        ("sh -c 'PYTHONPATH=. jupyter lab'", "replaces PYTHONPATH", False),
-        ("sh -c 'python -u -I a.py'", "-I, -E or -S", False),
+        ("env PYTHONPATH=src python", "replaces PYTHONPATH", "variables"),
+        ("env -u PYTHONPATH python", "replaces PYTHONPATH", "variables"),
+        ("env PYTHONPATH=src /opt/env/bin/python", "replaces PYTHONPATH", None),
+        ("sh -c 'unset A PYTHONPATH; python3 a.py'", "replaces PYTHONPATH", "variables"),
+        ("sh -c 'PYTHONPATH=. jupyter lab'", "replaces PYTHONPATH", None),
+        ("sh -c 'PYTHONPATH=. $(dirname $(which python))/a'", "replaces PYTHONPATH", None),
+        ("sh -c 'P=$(command -v python3); PYTHONPATH=. $P'", "replaces PYTHONPATH", None),
+        ("sh -c 'python -X dev -uI a.py'", "-I, -E or -S", None),
         ("sh -c 'python -m a -I'", None, None),
         ("sh -c PYTHONPATH=src:${PYTHONPATH}", None, None),
-        ("sh -c 'python a.py # PYTHONPATH=old'", None, None),
+        ("sh -c PYTHONPATH=src:${PYTHONPATH:-}", None, None),
+        ("sh -c 'PYTHONPATH=$(dirname $0)/..:$PYTHONPATH python'", None, None),
     ],
 )
-def test_what_keeps_start_up_code_from_running(command, words, is_enough):
+def test_what_keeps_start_up_code_from_running(command, words, way_round):
     detour = detour_of(*shlex.split(command))
-    assert (words in detour.obstacle and detour.is_enough == is_enough) if words else not detour
+    assert words in detour.obstacle if words else detour is None
+    ways = [way for way in ("arguments", "variables") if getattr(detour, way, None)]
+    assert ways == ([way_round] if way_round else [])
 
 
-def test_an_option_in_a_scripts_first_line_is_seen(tmp_path):
-    (tmp_path / "script").write_text(f"#!{sys.executable} -sE\n")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "nohup bash replace.sh",
+        "timeout 60 ./replace",
+        "bash -euo pipefail replace.sh",
+        "bash -c './replace.sh 1'",
+        "sh tools/outer.sh",
+        "make train",
+    ],
+)
+def test_scripts_are_found_behind_wrappers_and_other_scripts(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    replace = '#!/bin/sh\necho "Run #1"; PYTHONPATH=src python a.py\n'
+    files = {
+        "replace.sh": replace,
+        "replace": replace,
+        "tools/outer.sh": '. "$(dirname "$0")/outer.sh" "$HERE/path.sh"',
+        "tools/path.sh": replace,
+        "Makefile": "export PYTHONPATH := src",
+        "clean.sh": "# PYTHONPATH=old\npython a.py  # PYTHONPATH=older",
+    }
+    Path("tools").mkdir()
+    for name, text in files.items():
+        Path(name).write_text(text)
+        Path(name).chmod(0o755)
+    assert "replaces PYTHONPATH" in detour_of(*shlex.split(command)).obstacle
+    assert detour_of("sh", "clean.sh") is None
+
+
+@pytest.mark.parametrize(
+    ("first_line", "option"),
+    [("{} -sE", "-E"), ("/usr/bin/env -S {} -I -u", "-I"), ("/usr/bin/env -S {} -u", None)],
+)
+def test_an_option_in_a_scripts_first_line_is_seen(tmp_path, first_line, option):
+    (tmp_path / "script").write_text(f"#!{first_line.format(sys.executable)}\n")
     detour = detour_of(tmp_path / "script", "-c", "pass")
-    assert "python -E" in detour.obstacle and not detour.is_enough and not detour.arguments
+    assert (option in detour.obstacle and not detour.arguments) if option else detour is None
 
 
 @given(st.lists(st.text("-IcmWX\n é", max_size=4), max_size=4))
@@ -81,37 +127,71 @@ def test_an_isolated_python_gets_the_settings_and_runs_as_it_would_alone(tmp_pat
     (tmp_path / "src" / "report.py").write_text(REPORT)
     command, options = (sys.executable, *start, "-c", "a b"), {"cwd": tmp_path, "input": "typed"}
     alone = run(*command, **options)
-    ours = tfmedic("run", "--cpu", "--log-placement", *command, **options)
+    ours = with_option(*command, **options)
     assert ours.stdout == alone.stdout.replace("False typed", "True typed") != alone.stdout
-    assert ours.returncode == 7 and "warning" not in ours.stderr
+    assert ours.returncode == 7 and len(ours.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_an_isolated_pythons_workers_get_the_settings(tmp_path, method):
+    (tmp_path / "pool.py").write_text(f"""
+import multiprocessing
+def work():
+    {HAS_SETTINGS}
+if __name__ == "__main__":
+    multiprocessing.get_context({method!r}).Process(target=work).start()
+""")
+    assert with_option(sys.executable, "-E", tmp_path / "pool.py").stdout == "True\n"
 
 
 @pytest.mark.parametrize(
-    "lines", ["export PYTHONPATH=src\nexec python", "PYTHONPATH=src python3"], ids=["all", "once"]
+    "lines",
+    [
+        "export PYTHONPATH=src\nexec python",
+        "PYTHONPATH=src python3",
+        "PYTHONPATH=${PYTHONPATH:-src} python",
+    ],
+    ids=["all", "once", "default"],
 )
 def test_a_script_that_replaces_pythonpath_keeps_the_settings(tmp_path, lines):
     (tmp_path / "report.py").write_text(REPORT)
-    (tmp_path / "job.sh").write_text(f"# source of {tmp_path}\n{lines} report.py '' \"$@\"\n")
-    command, options = ("sh", "job.sh", "a b"), {"cwd": tmp_path, "input": "typed", "env": PATH}
-    alone = run(*command, **options)
-    ours = tfmedic("run", "--cpu", "--log-placement", *command, **options)
+    (tmp_path / "job.sh").write_text(f"{lines} report.py '' \"$@\"\n")
+    env = PATH | {"PYTHONPATH": ""}
+    command, options = ("sh", "job.sh", "a b"), {"cwd": tmp_path, "input": "typed", "env": env}
+    alone, ours = run(*command, **options), with_option(*command, **options)
     assert ours.stdout == alone.stdout.replace("False typed", "True typed") != alone.stdout
-    assert ours.returncode == 7 and "warning" not in ours.stderr
+    assert ours.returncode == 7 and "--log-placement may not take effect" in ours.stderr
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "subprocess.run(child, env={**os.environ, 'PYTHONPATH': 'src'})",
+        "os.environ['PYTHONPATH'] = 'src'; subprocess.run(child)",
+    ],
+)
+def test_a_launcher_that_replaces_pythonpath_keeps_the_settings(call):
+    child = [sys.executable, "-c", f"{HAS_SETTINGS}; print(sys.path[1].endswith('src'))"]
+    program = f"import os, subprocess; child = {child!r}; {call}"
+    assert with_option(sys.executable, "-c", program).stdout == "True\nTrue\n"
+
+
+def test_a_child_with_an_environment_of_its_own_is_left_alone():
+    program = "import subprocess; subprocess.run('/usr/bin/env', env={'A': '1'})"
+    assert with_option(sys.executable, "-c", program).stdout == "A=1\n"
+    program = "import os, subprocess; subprocess.run('true', env=os.environb)"
+    assert with_option(sys.executable, "-c", program).returncode == 0
 
 
 def test_a_stand_in_hands_on_the_path_that_the_job_had():
     path = f":/odd [*] folder:{PATH['PATH']}"
-    stand_ins = find_detour(target_of(Path("env"), ["PYTHONPATH=."]), {"PATH": path}).variables
+    stand_ins = detour_of("env", "PYTHONPATH=.", "python", PATH=path).variables
+    assert stand_ins["PATH"] != path
     show = ["python", "-c", "import os; print(os.environ['PATH'])"]
-    assert subprocess.check_output(show, env=os.environ | stand_ins, text=True) == f"{path}\n"
-
-
-def test_it_warns_where_it_cannot_be_sure():
-    script = f"PYTHONPATH=src {sys.executable} -V"
-    result = tfmedic("run", "--cpu", "--log-placement", "sh", "-c", script)
-    assert "replaces PYTHONPATH" in result.stderr and "--log-placement may not" in result.stderr
+    assert run(*show, env=stand_ins).stdout == f"{path}\n"
 
 
 def test_the_command_is_left_alone_when_nothing_is_at_stake():
-    script = "PYTHONPATH=src; echo $PATH"
-    assert tfmedic("run", "--cpu", "sh", "-c", script, env=PATH).stdout == f"{PATH['PATH']}\n"
+    script = "PYTHONPATH=src; echo python $PATH"
+    result = tfmedic("run", "--cpu", "sh", "-c", script, env=PATH)
+    assert result.stdout == f"python {PATH['PATH']}\n" and "warning" not in result.stderr

@@ -42,6 +42,22 @@ print(*current_leases(os.environ)[0].resources, "tensorflow" in sys.modules)
     assert "GPU 3 is /device:GPU:1" in result.stderr and "Exception" not in result.stderr
 
 
+def test_the_last_call_stands_until_another_succeeds(simulator):
+    program = """
+import contextlib, os, tfmedic
+from tfmedic.launch.leases import current_leases
+for gpus in ([3], [99], [3, 4], [4]):
+    with contextlib.suppress(tfmedic.TfmedicError):
+        tfmedic.use(gpus, check=False)
+    (lease,) = current_leases(os.environ)
+    assert ",".join(lease.resources) == os.environ["CUDA_VISIBLE_DEVICES"]
+    print(*lease.resources)
+"""
+    result = run(sys.executable, "-c", program, env=simulator.env("v100x8"))
+    three, four = (uuid for uuid, _ in cards_of("v100x8")[3:5])
+    assert result.stdout.splitlines() == [three, three, f"{three} {four}", four]
+
+
 def test_use_keeps_tf1_on_for_children():
     program = """
 import subprocess, sys, tfmedic

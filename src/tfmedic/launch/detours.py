@@ -5,44 +5,42 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from itertools import dropwhile
 
 from msgspec import Struct, field
 
 from tfmedic.child import GUEST
-from tfmedic.launch.command import Target, operand_of, read_script, shebang
+from tfmedic.launch.command import Target, shebang
+from tfmedic.launch.scripts import shell_code
 
 _STAND_INS = ("python", "python3")
-_NEW_PYTHONPATH = r"\bPYTHONPATH=(?!\S*PYTHONPATH)|\bunset\s[\w ]*\bPYTHONPATH\b"
-_ISOLATED_PYTHON = r"\bpython[\d.]*(?: +-[a-bd-ln-z]+)* +-[a-bd-ln-z]*[EIS]"
-_PYTHON_ON_PATH = r"(?<![\w/.-])python3?(?![\w/.-])"
-# Each may put another Python ahead of the stand-ins, or start one without asking PATH.
-_OTHER_PYTHON = (
-    r"\b(?:activate|source|workon|module|PATH=|(?:conda|mamba|uv|poetry|pixi) run)"
-    r"|(?:^|[;&])[ \t]*\. |/python|python\d\.\d|\$\{?PYTHON\b"
-)
+_NOT_SOURCE = (".pyc", ".pyz", ".zip")
+
+_SETS_PYTHONPATH = r"\bPYTHONPATH(?: ?:?= ?)(?![^\n;]{0,500}PYTHONPATH)"
+_UNSETS_PYTHONPATH = r"(?:\bunset [\w ]{0,200}|-u ?)\bPYTHONPATH\b"
+_DEFAULTS_PYTHONPATH = r"\$\{PYTHONPATH:[-=][^}]"
+_ISOLATES_PYTHON = r"\bpython[\d.]*(?: +-[WX] ?\S+| +-[^cmWX\s-]+)* +-[^cmWX\s-]*[EIS]"
+_TAKES_PYTHON_FROM_PATH = r"(?<![\w/.-])python3?(?![\w/.-])"
+_ASKS_WHERE_PYTHON_IS = r"\b(?:which|whereis|type|command|hash)(?: +-\w+)* +[\"']?(?:python|\$)"
 
 
 class Detour(Struct, frozen=True):
     # What in the command keeps the start-up code from running.
     obstacle: str = ""
-    # To run in place of the command's own arguments.
+    # To run in place of the command's own arguments. Only this way round is sure to work.
     arguments: tuple[str, ...] | None = None
     variables: dict[str, str] = field(default_factory=dict)
-    # Whether that is sure to get round the obstacle.
-    is_enough: bool = False
 
 
 def find_detour(target: Target, env: Mapping[str, str]) -> Detour | None:
     if target.program is None:
         return None
     if target.python is None:
-        return _through_shell(target.program, target.arguments, env)
+        return _through_shell(shell_code(target.program, target.arguments), env)
     if target.python == target.program:
         return _past_options(target.arguments)
-    # A script whose first line has the option.
-    options = [word for word in shebang(target.program) if word.startswith("-")]
-    detour = _past_options(options[-1:])
+    first_line = list(dropwhile(lambda word: "python" not in word, shebang(target.program)))
+    detour = _past_options(first_line[1:])
     return detour and Detour(detour.obstacle)
 
 
@@ -54,10 +52,11 @@ def _past_options(arguments: Sequence[str]) -> Detour | None:
     if flag is None:
         return None
     obstacle = f"python -{flag[1]} skips tfmedic's start-up code"
-    is_code = len(program) > 1 and program[0] in ("-c", "-m")
-    if not is_code and not (program and os.path.exists(program[0])):
-        return Detour(obstacle)  # Standard input, or a mistake for Python to report.
-    return Detour(obstacle, (*options, str(GUEST / "isolated.py"), *program), is_enough=True)
+    first = program[0] if program else ""
+    is_code = first in ("-c", "-m") and len(program) > 1
+    if is_code or (os.path.isfile(first) and not first.endswith(_NOT_SOURCE)):
+        return Detour(obstacle, (*options, str(GUEST / "isolated.py"), *program))
+    return Detour(obstacle)
 
 
 def _split_at_program(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -65,38 +64,40 @@ def _split_at_program(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     options: list[str] = []
     words = iter(arguments)
     for word in words:
+        if word == "--":
+            break
         parts = re.fullmatch(r"(-[^-cmWX]*)(.?)(.*)", word, re.DOTALL)
-        if not parts or word in ("-", "--"):
-            return options, [*[word] * (word != "--"), *words]
+        if not parts or word == "-":
+            return options, [word, *words]
         flags, letter, value = parts.groups()
         if letter in ("c", "m"):
-            options += [flags] * (flags != "-")
-            return options, [f"-{letter}", *filter(None, [value]), *words]
+            before = options if flags == "-" else [*options, flags]
+            return before, [f"-{letter}", *filter(None, [value]), *words]
         options.append(word)
-        if letter in ("W", "X") and not value:
+        if (letter in ("W", "X") and not value) or word == "--check-hash-based-pycs":
             options.append(next(words, ""))
-    return options, []
+    return options, list(words)
 
 
-def _through_shell(
-    program: Path, arguments: Sequence[str], env: Mapping[str, str]
-) -> Detour | None:
-    """Stand-ins at the front of PATH put the start-up code back, and start the real Python."""
-    texts = [read_script(str(program)), read_script(operand_of(arguments)), " ".join(arguments)]
-    code = re.sub(r"(?m)(?:^|\s)#.*", "", "\n".join(texts))
-    if re.search(_ISOLATED_PYTHON, code):
-        detour = Detour("the command starts Python with -I, -E or -S")
-    elif re.search(_NEW_PYTHONPATH, code):
-        detour = Detour("the command replaces PYTHONPATH instead of adding to it")
-    else:
-        return None
-    if sys.platform == "win32" or not re.search(_NEW_PYTHONPATH, code):
-        return detour
+def _through_shell(code: str, env: Mapping[str, str]) -> Detour | None:
+    if re.search(_DEFAULTS_PYTHONPATH, code) and not env.get("PYTHONPATH"):
+        # Ours would keep the script from taking its default.
+        variables = _stand_ins(code, env) | {"PYTHONPATH": ""}
+        return Detour("the command has a PYTHONPATH of its own", variables=variables)
+    if re.search(f"{_SETS_PYTHONPATH}|{_UNSETS_PYTHONPATH}", code):
+        obstacle = "the command replaces PYTHONPATH instead of adding to it"
+        return Detour(obstacle, variables=_stand_ins(code, env))
+    if re.search(_ISOLATES_PYTHON, code):
+        return Detour("the command starts Python with -I, -E or -S")
+    return None
+
+
+def _stand_ins(code: str, env: Mapping[str, str]) -> dict[str, str]:
+    """At the front of PATH, they put the start-up code back and start the real Python."""
+    would_mislead = re.search(_ASKS_WHERE_PYTHON_IS, code)
+    if sys.platform == "win32" or would_mislead or not re.search(_TAKES_PYTHON_FROM_PATH, code):
+        return {}
     path = env.get("PATH", os.defpath)
     names = [name for name in _STAND_INS if shutil.which(name, path=path)]
     folders = [str(GUEST / "stand_ins" / name) for name in names]
-    is_enough = re.search(_PYTHON_ON_PATH, code) and not re.search(
-        f"{_OTHER_PYTHON}|{_ISOLATED_PYTHON}", code, re.MULTILINE
-    )
-    variables = {"PATH": os.pathsep.join(dict.fromkeys([*folders, path]))}
-    return Detour(detour.obstacle, None, variables, bool(is_enough))
+    return {"PATH": os.pathsep.join([*folders, path])}

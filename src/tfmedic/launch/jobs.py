@@ -115,7 +115,7 @@ class Launch(Struct, frozen=True):
         at_stake = [name for name, is_needed in needs.items() if is_needed]
         detour = find_detour(self.target, self.env) if at_stake else None
         # A dry run prints variables, and no command.
-        if detour and (not detour.is_enough or (self.dry_run and detour.arguments)):
+        if detour and (self.dry_run or not detour.arguments):
             self.voice.warn(f"{detour.obstacle}, so {join_words(at_stake)} may not take effect")
         return detour or Detour()
 

@@ -19,8 +19,9 @@ from tfmedic.machine.cuda import DRIVER_LIBRARY
 
 _CONTEXT_MODULES = ("tensorflow.python.eager.context", "tensorflow_core.python.eager.context")
 
-# Undoes the last call: its lease, and its variables.
-_in_effect = ExitStack()
+# Of the last call: its lease, and what its variables were before.
+_leases = ExitStack()
+_replaced: dict[str, str | None] = {}
 
 
 class _TooLateError(RefusedError, RuntimeError):
@@ -82,13 +83,18 @@ def use(
     # Inside a job of `tfmedic run`, another copy of the start-up code is in charge already.
     configure = sys.modules.get("_tfmedic_job", startup).configure
     tf1 = bool(inherited_settings(os.environ).get("tf1"))  # From tfmedic.tf1() or run --tf1.
-    _in_effect.close()
-    _in_effect.callback(configure)
-    launch = Launch(request, dict(os.environ), _Notebook(), Target(Path(sys.executable)), tf1)
-    (job,) = launch.jobs(_in_effect)
-    for name, value in job.variables.items():
-        _in_effect.callback(_restore, name, os.environ.get(name))
-        os.environ[name] = value
+    # Until the new request is met, the last one stands. Its cards are there to be taken again.
+    held = {startup.HELD_VARIABLE: os.environ.get(startup.HELD_VARIABLE)}
+    env = {
+        name: text for name, text in {**os.environ, **_replaced, **held}.items() if text is not None
+    }
+    launch = Launch(request, env, _Notebook(), Target(Path(sys.executable)), tf1)
+    with ExitStack() as leases:
+        (job,) = launch.jobs(leases)
+        _undo()
+        _leases.push(leases.pop_all())
+    _replaced.update({name: os.environ.get(name) for name in job.variables})
+    os.environ.update(job.variables)
     configure()
     return {card.label: tf_device_name(position) for position, card in enumerate(job.cards)}
 
@@ -99,11 +105,14 @@ def _wait_seconds(wait: bool | float | str) -> float | None:
     return words.parse_duration(str(wait))
 
 
-def _restore(name: str, value: str | None) -> None:
-    if value is None:
-        os.environ.pop(name, None)
-    else:
-        os.environ[name] = value
+def _undo() -> None:
+    _leases.close()
+    while _replaced:
+        name, value = _replaced.popitem()
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _has_listed_devices() -> bool:

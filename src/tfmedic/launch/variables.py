@@ -1,7 +1,6 @@
 """The variables that carry a choice into a job, and into every process that it starts."""
 
 import json
-import os
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -12,13 +11,13 @@ from tfmedic.guest.job import (
     GROWTH_VARIABLE,
     SETTINGS_VARIABLE,
 )
+from tfmedic.guest.job.children import with_startup
 from tfmedic.launch.request import GpuRequest, MemoryCap
 from tfmedic.machine.cards import MIB, Card
 from tfmedic.machine.filters import MULTIPROCESSOR_VARIABLE
 from tfmedic.machine.survey import MASK, ORDER
 from tfmedic.text import format_size
 
-_STARTUP = str(GUEST / "startup")
 # Windows drops a variable that is empty, which would show every card.
 _NO_CARDS = "-1"
 _INTERPRETER_VARIABLES = (
@@ -58,9 +57,7 @@ def job_variables(
     }
     settings |= {name: True for name, is_on in switches.items() if is_on}
     variables[SETTINGS_VARIABLE] = json.dumps(settings, separators=(",", ":"))
-    path = env.get("PYTHONPATH")
-    others = [entry for entry in path.split(os.pathsep) if entry != _STARTUP] if path else []
-    variables["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])
+    variables["PYTHONPATH"] = with_startup(env)
     return variables
 
 

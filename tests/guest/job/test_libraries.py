@@ -51,6 +51,20 @@ def test_the_scripts_own_library_path_counts(environment):
     assert result.stdout == "1\n" and "supplying" not in result.stderr
 
 
+def test_a_new_process_title_does_not_hide_the_library_path(environment):
+    # What setproctitle does to the variables that /proc shows.
+    erase = """
+import ctypes, os
+start, end = map(int, open("/proc/self/stat").read().split()[49:51])
+os.environ.update(dict(os.environ))
+ctypes.memset(start, 0, end - start)
+"""
+    folder = environment.library("cusolver").parent
+    script = f'LD_LIBRARY_PATH=$LD_LIBRARY_PATH:{folder} "$0" -c "$1"'
+    result = through_shell(environment, script, erase + COUNT)
+    assert result.stdout == "1\n" and len(result.stderr.splitlines()) == 1
+
+
 def test_it_names_what_cannot_be_supplied(environment):
     environment.library("cudnn").unlink()
     result = through_shell(environment, '"$0" -c "$1"')
@@ -68,4 +82,4 @@ def test_a_checked_tensorflow_needs_no_tfmedic_and_an_unchecked_one_still_import
         return result.stdout + result.stderr
 
     assert count_after(environment.python) == "1\n"
-    assert count_after("sh") == "0\n"
+    assert count_after("sh").startswith("0\ntfmedic: warning: could not check this TensorFlow")

@@ -18,11 +18,20 @@ HELD_VARIABLE = "TFMEDIC_LEASES"
 PACKAGES = ("tensorflow", "tensorflow_core")
 
 
+# As the loader read it, if this module ran at start-up. A new process title erases it from /proc.
+starting_library_path: "str | None" = None
+
+
 def start() -> None:
+    global starting_library_path
+    from . import children
+
     text = os.environ.get(SETTINGS_VARIABLE)
     if not text:
         return
+    starting_library_path = os.environ.get("LD_LIBRARY_PATH", "")
     _join_leases()
+    children.install()
     if '"tf1"' not in text and "tensorflow" not in sys.modules:
         # Importing json would double the start of each Python in the job that never needs it.
         _at_first_import.environment = dict(os.environ)
