@@ -31,6 +31,10 @@ class Detour(Struct, frozen=True):
     arguments: tuple[str, ...] | None = None
     variables: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_doubtful(self) -> bool:
+        return bool(self.obstacle) and not self.arguments
+
 
 def find_detour(target: Target, env: Mapping[str, str]) -> Detour | None:
     if target.program is None:

@@ -86,7 +86,8 @@ class Launch(Struct, frozen=True):
             self._check_instances(job)
             self._announce(job.cards, f"worker {number}: " if self.workers > 1 else "")
         unused = slurm.unused_grant(machine, jobs[0].cards, self.request, self.env)
-        for note in (*supply.notes, *unused):
+        supplied = () if detour.is_doubtful else supply.notes
+        for note in (*supplied, *unused):
             self.voice.note(note)
         return jobs
 
@@ -115,7 +116,7 @@ class Launch(Struct, frozen=True):
         at_stake = [name for name, is_needed in needs.items() if is_needed]
         detour = find_detour(self.target, self.env) if at_stake else None
         # A dry run prints variables, and no command.
-        if detour and (self.dry_run or not detour.arguments):
+        if detour and (self.dry_run or detour.is_doubtful):
             self.voice.warn(f"{detour.obstacle}, so {join_words(at_stake)} may not take effect")
         return detour or Detour()
 

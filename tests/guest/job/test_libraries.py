@@ -83,3 +83,11 @@ def test_a_checked_tensorflow_needs_no_tfmedic_and_an_unchecked_one_still_import
 
     assert count_after(environment.python) == "1\n"
     assert count_after("sh").startswith("0\ntfmedic: warning: could not check this TensorFlow")
+
+
+@pytest.mark.parametrize(("program", "is_supplied"), [(("-c", COUNT), True), (("-",), False)])
+def test_an_isolated_python_is_promised_only_what_it_gets(environment, program, is_supplied):
+    result = tfmedic("run", environment.python, "-I", *program, env=environment.env, input=COUNT)
+    assert result.stdout == f"{int(is_supplied)}\n"
+    assert (NOTE in result.stderr) == is_supplied
+    assert ("may not take effect" in result.stderr) != is_supplied
