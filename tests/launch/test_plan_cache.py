@@ -11,10 +11,11 @@ from support.processes import run
 # Says whether it planned, then what the plan is with and without the cache.
 PROGRAM = """
 import pathlib, sys
+from tfmedic.base import watch
 from tfmedic.install.environment import read_environment
 from tfmedic.launch import plan_cache
 from tfmedic.preload.gpus import Gpus, Model
-plan_cache._SETTLED_SECONDS = 0
+watch._SETTLED_SECONDS = 0
 python = pathlib.Path(sys.argv[1])
 gpus = Gpus((Model((int(sys.argv[2]), 0), "card"),), (12, 8))
 planner = plan_cache.CachedPlanner(python, print)
@@ -64,7 +65,7 @@ def test_any_change_gives_a_new_plan(install, tmp_path):
     assert plan()[0] == "planned"
     startup.unlink()
 
-    for stored in (tmp_path / "cache").rglob("plans/*.json"):
+    for stored in (tmp_path / "cache").rglob("plans/*"):
         stored.write_text('{"key": ')
     assert plan()[0] == "planned"
     solver.unlink()

@@ -15,6 +15,8 @@ from tfmedic.base.version import __version__
 
 T = TypeVar("T")
 
+_MOST_FILES = 64
+
 
 def cache_folder() -> Path:
     """platformdirs would take a quarter of doctor's time to import."""
@@ -24,9 +26,18 @@ def cache_folder() -> Path:
     return Path(shared or os.path.expanduser("~/.cache"), "tfmedic")
 
 
+def cache_file(topic: str, subject: object) -> Path:
+    """Subjects share a few files, so that the folder stays small."""
+    return cache_folder() / topic / str(int(checksum(subject), 16) % _MOST_FILES)
+
+
 def stamp(path: str, status: os.stat_result) -> str:
     """It differs once the file is written or replaced, even if its date is then set back."""
     return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def checksum(value: object) -> str:
+    return f"{zlib.crc32(ascii(value).encode()):08x}"
 
 
 def file_stamps(paths: Iterable[str]) -> list[str]:
@@ -48,7 +59,7 @@ def cached(
     is_worth_keeping: Callable[[T], object] = lambda result: True,
 ) -> T:
     """One entry for each subject, used only if `inputs` are exactly as they were then."""
-    path = cache_folder() / topic / f"{zlib.crc32(os.fsencode(subject)):08x}"
+    path = cache_folder() / topic / checksum(subject)
     key = ascii((__version__, subject, inputs)).encode() + b"\n"
     with suppress(OSError, msgspec.DecodeError):
         if (stored := path.read_bytes()).startswith(key):

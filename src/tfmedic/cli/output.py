@@ -12,6 +12,9 @@ from tfmedic.base.text import printable, wrap
 if TYPE_CHECKING:
     from tfmedic.findings.finding import Finding
 
+# A bold lead, the text after it, and the lead's tone.
+Paragraph = tuple[str, str, str | None]
+
 JSON_SCHEMA = 1
 COLOURS = {"error": "red", "warning": "yellow", "note": "cyan", "good": "green"}
 
@@ -60,16 +63,29 @@ def _echo_message(severity: str, message: str) -> None:
 
 
 def echo_json(fields: Mapping[str, object]) -> None:
+    _write_line(format_json(fields))
+
+
+def format_json(fields: Mapping[str, object]) -> str:
     import json
 
-    _write_line(json.dumps({"schema": JSON_SCHEMA, **fields}, indent=2, allow_nan=False))
+    return json.dumps({"schema": JSON_SCHEMA, **fields}, indent=2, allow_nan=False)
+
+
+def echo_paragraphs(paragraphs: Iterable[Paragraph], *, err: bool = False) -> None:
+    for lead, text, tone in paragraphs:
+        echo(text, lead=lead, tone=tone, err=err)
 
 
 def echo_finding(finding: "Finding", *, err: bool = False) -> None:
+    echo_paragraphs([finding_paragraph(finding)], err=err)
+
+
+def finding_paragraph(finding: "Finding") -> Paragraph:
     from tfmedic.findings.layout import format_finding
 
     lead, colon, rest = format_finding(finding, prose_width()).partition(":")
-    echo(colon + rest, lead=lead, tone=finding.severity, err=err)
+    return lead, colon + rest, finding.severity
 
 
 def echo_table(

@@ -131,7 +131,7 @@ def _read_cards(bus: Path) -> tuple[PciCard, ...] | None:
         vendor = PCI_VENDORS.get(read_if_present(bus / address / "vendor").strip())
         if vendor and read_if_present(bus / address / "class").startswith(_DISPLAY_CLASS):
             link = bus / address / "driver"
-            driver = link.readlink().name if link.is_symlink() else None
+            driver = os.path.basename(os.readlink(link)) if os.path.islink(link) else None
             cards.append(
                 PciCard(address, vendor, read_if_present(bus / address / "device").strip(), driver)
             )

@@ -30,11 +30,11 @@ def run_if_plain(words: Sequence[str]) -> None:
     given = read_plain(words)
     if given is None or "_TFMEDIC_COMPLETE" in os.environ:
         return
-    from tfmedic.cli.doctor.single import report, take
+    from tfmedic.cli.doctor.single import report_plainly
 
     try:
-        is_ready = report(
-            take(given.get("--python")),
+        is_ready = report_plainly(
+            given.get("--python"),
             verbose="--verbose" in given or "-v" in given,
             as_json="--json" in given,
         )

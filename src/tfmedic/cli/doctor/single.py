@@ -5,15 +5,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfmedic.base.background import in_background
-from tfmedic.cli.output import echo, echo_finding, echo_json, prose_width
+from tfmedic.cli.output import (
+    Paragraph,
+    echo,
+    echo_json,
+    echo_paragraphs,
+    finding_paragraph,
+    format_json,
+    prose_width,
+)
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from tfmedic.doctor.diagnosis import Diagnosis
     from tfmedic.doctor.snapshot import Snapshot
     from tfmedic.doctor.target import Target
     from tfmedic.install.environment import Environment
+    from tfmedic.machine.nvml import NvmlAnswer
 
 _TONES = {"ready": "good", "limited": "warning", "unknown": "warning"}
 
@@ -26,32 +35,66 @@ def announce_project(python: str | None) -> None:
 
 
 def echo_diagnosis(diagnosis: "Diagnosis", *, verbose: bool = False) -> None:
+    echo_paragraphs(_paragraphs(diagnosis, verbose))
+
+
+def _paragraphs(diagnosis: "Diagnosis", verbose: bool) -> "Iterator[Paragraph]":
     from tfmedic.findings.layout import format_lines
 
-    tone = _TONES.get(diagnosis.verdict, "error")
-    echo(f": {diagnosis.meaning}\n", lead=diagnosis.verdict, tone=tone)
-    echo(format_lines(diagnosis.overview(verbose=verbose), prose_width()))
+    yield diagnosis.verdict, f": {diagnosis.meaning}\n", _TONES.get(diagnosis.verdict, "error")
+    yield "", format_lines(diagnosis.overview(verbose=verbose), prose_width()), None
     for finding in diagnosis.findings:
-        echo()
-        echo_finding(finding)
+        yield "", "", None
+        yield finding_paragraph(finding)
+
+
+def report_plainly(python: str | None, *, verbose: bool, as_json: bool) -> bool:
+    """As `report(take(python))`, but quicker on a healthy install that has not changed."""
+    environment, nvml = _start_probes(python)
+    from tfmedic.doctor.last_report import LastReport
+
+    last: LastReport[list[Paragraph]] = LastReport((python, verbose, as_json, prose_width()))
+    if shown := last.recall(environment, nvml):
+        echo_paragraphs(shown)
+        return True
+    from tfmedic.doctor.diagnose import examine
+    from tfmedic.doctor.diagnosis import judge
+
+    with last.watching():
+        diagnosis = judge(examine(environment(), nvml=nvml))
+    if as_json:
+        from tfmedic.doctor.report import Report
+
+        shown = [("", format_json(Report(diagnosis).to_json()), None)]
+    else:
+        shown = list(_paragraphs(diagnosis, verbose))
+    echo_paragraphs(shown)
+    if diagnosis.verdict == "ready":
+        last.keep(shown, diagnosis.snapshot, environment())
+    return diagnosis.verdict == "ready"
 
 
 def take(
-    python: str | None,
-    kernel: str | None = None,
-    target: "Target | None" = None,
-    verify: bool = False,
+    python: str | None, kernel: str | None, target: "Target | None", verify: bool
 ) -> "Snapshot":
-    gc.disable()  # One report is too short to need it.
-    environment = _start_reading(python, kernel)
-    from tfmedic.machine.nvml import ask_nvml
-
-    nvml = None if target else in_background(lambda: ask_nvml(environment().variables))
+    environment, nvml = _start_probes(python, kernel, target)
     from tfmedic.doctor.diagnose import examine  # While those run.
 
     if verify:
         echo("Running the real TensorFlow; this takes some seconds.", err=True)
     return examine(environment(), verify=verify, target=target, nvml=nvml)
+
+
+def _start_probes(
+    python: str | None, kernel: str | None = None, target: "Target | None" = None
+) -> "tuple[Callable[[], Environment], Callable[[], NvmlAnswer]]":
+    gc.disable()  # One report is too short to need it.
+    environment = _start_reading(python, kernel)
+    from tfmedic.machine.nvml import ask_nvml
+
+    return environment, in_background(
+        lambda: target.nvml if target else ask_nvml(environment().variables)
+    )
 
 
 def _start_reading(python: str | None, kernel: str | None) -> "Callable[[], Environment]":

@@ -1,0 +1,123 @@
+"""Notes all that some work sees of the file system, so that a later run can look again.
+
+A result that follows from those files holds for as long as every look gives the same.
+"""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from os import access, lstat, readlink  # As they are before a watch wraps them.
+from os import stat as stat_of_target
+from typing import Any
+
+from tfmedic.base.cache import cache_folder, checksum, stamp
+
+# How it looked, at which path, and what it saw.
+Look = tuple[str, str, str]
+
+# A file that changed just now may change again within one tick of its file system's clock.
+_SETTLED_SECONDS = 2
+_EVENTS = {"open": "content", "os.listdir": "names", "os.scandir": "names"}
+_WITHOUT_EVENTS = {"stat": "status", "lstat": "status", "readlink": "status", "access": "access"}
+# The kernel makes these up at each read, so their dates say nothing.
+_MADE_UP = ("/proc/", "/sys/")
+# Its clock rates never repeat. The rest of it lasts until the next boot.
+_PROCESSORS, _BOOT = "/proc/cpuinfo", "/proc/sys/kernel/random/boot_id"
+
+
+class Watch:
+    """For a short-lived process, since an audit hook cannot be removed."""
+
+    def __init__(self) -> None:
+        # What these commands read is out of sight.
+        self.children: list[Sequence[str]] = []
+        self._seen: dict[tuple[str, str], str] = {}
+        self._is_on = False
+        self._start = time.time()
+        # Other commands keep rewriting the cache, which only repeats what its sources say.
+        self._ignored = f"{cache_folder()}{os.sep}"
+        sys.addaudithook(self._hear)
+
+    @contextmanager
+    def on(self) -> Iterator[None]:
+        functions = {name: getattr(os, name) for name in _WITHOUT_EVENTS}
+        vars(os).update({name: self._wrap(name, each) for name, each in functions.items()})
+        was_on, self._is_on = self._is_on, True
+        try:
+            yield
+        finally:
+            self._is_on = was_on
+            vars(os).update(functions)
+
+    def note(self, how: str, path: object) -> None:
+        if not isinstance(path, str | bytes | os.PathLike):
+            return
+        name = os.fsdecode(path)
+        name = _BOOT if name == _PROCESSORS else name
+        how = "status" if how == "content" and not name.startswith(_MADE_UP) else how
+        if (how, name) not in self._seen and not name.startswith(self._ignored):
+            self._seen[how, name] = ""  # Our own look raises an event too.
+            self._seen[how, name] = _look(how, name)
+
+    def looks(self) -> list[Look] | None:
+        """None if a file is too new for its dates to be trusted."""
+        looks = [(how, path, seen) for (how, path), seen in list(self._seen.items())]
+        files = (path for _, path, _ in looks if not path.startswith(_MADE_UP))
+        changes = (os.path.getctime(path) for path in files if os.path.isfile(path))
+        return looks if max(changes, default=0) < self._start - _SETTLED_SECONDS else None
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._is_on and event == "subprocess.Popen":
+            self.children.append(arguments[1])
+            self.note("status", arguments[0])
+        elif self._is_on and event in _EVENTS:
+            is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            if not is_write:
+                self.note(_EVENTS[event], arguments[0])
+
+    def _wrap(self, name: str, function: Callable[..., object]) -> Callable[..., object]:
+        def noting(path: object, *arguments: object, **options: object) -> object:
+            self.note(_WITHOUT_EVENTS[name], path)
+            return function(path, *arguments, **options)
+
+        return noting
+
+
+def look_the_same(looks: Sequence[Look]) -> bool:
+    return all(_look(how, path) == seen for how, path, seen in looks)
+
+
+def _look(how: str, path: str) -> str:
+    try:
+        if how == "names":
+            return checksum(sorted(os.listdir(path)))
+        if how == "access":
+            return str([access(path, mode) for mode in (os.R_OK, os.W_OK, os.X_OK)])
+        if how == "content":
+            with open(path, "rb") as file:
+                return checksum(file.read())
+        status = lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            return f"{readlink(path)} {_status_of_target(path)}"
+        return _describe(path, status)
+    except (OSError, ValueError) as error:
+        return type(error).__name__
+
+
+def _status_of_target(link: str) -> str:
+    try:
+        return _describe(link, stat_of_target(link))
+    except OSError as error:
+        return type(error).__name__
+
+
+def _describe(path: str, status: os.stat_result) -> str:
+    """A folder's dates are left out: only the names that were asked for matter."""
+    if path.startswith(_MADE_UP):
+        return f"{status.st_mode}"
+    if stat.S_ISREG(status.st_mode):
+        return stamp(str(status.st_dev), status)
+    return f"{status.st_dev} {status.st_ino} {status.st_mode} {status.st_uid} {status.st_gid}"

@@ -1,0 +1,88 @@
+"""The last report on a healthy install, shown again only if all that it rests on is the same.
+
+The interpreter and the driver are asked every time, and every file is looked at again. What is
+saved is the time to import the checks and to reason about the same facts.
+"""
+
+import marshal
+import os
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from msgspec.structs import replace
+
+from tfmedic.base.cache import cache_file, checksum, store
+from tfmedic.base.watch import Watch, look_the_same
+from tfmedic.compat.libraries import DRIVER
+from tfmedic.install.environment import Environment
+from tfmedic.machine.cuda import CudaAnswer, ask_cuda
+from tfmedic.machine.nvml import NvmlAnswer
+
+if TYPE_CHECKING:
+    from tfmedic.doctor.snapshot import Snapshot
+
+# Of built-in types only.
+Shown = TypeVar("Shown")
+
+_ASKED_EVERY_TIME = ("environment_probe", "nvml_probe", "cuda_probe")
+
+
+class LastReport(Generic[Shown]):
+    def __init__(self, options: object) -> None:
+        self._options = options
+        self._file = cache_file("reports", self._options)
+        self._watch: Watch | None = None
+
+    def recall(
+        self, environment: Callable[[], Environment], nvml: Callable[[], NvmlAnswer]
+    ) -> Shown | None:
+        shown: Shown
+        with suppress(OSError, ValueError, EOFError, TypeError):
+            process, looks, driver, answers, shown = marshal.loads(self._file.read_bytes())
+            if process == self._process() and look_the_same(looks):
+                cuda = ask_cuda(environment().variables, driver)
+                if _answers(environment(), nvml(), cuda) == answers:
+                    return shown
+            self._file.unlink()  # Or a driver that hangs would be asked twice in every run.
+        return None
+
+    def watching(self) -> AbstractContextManager[None]:
+        """Only on Linux does Python make all its tests of files where a watch can see them."""
+        if sys.platform != "linux":
+            return nullcontext()
+        self._watch = Watch()
+        return self._watch.on()
+
+    def keep(self, shown: Shown, snapshot: "Snapshot", environment: Environment) -> None:
+        watch, driver = self._watch, snapshot.library(DRIVER)
+        if not (watch and driver) or snapshot.failed_probes:
+            return
+        # Any other child, such as the real TensorFlow, may answer differently next time.
+        if any(command[-1] not in _ASKED_EVERY_TIME for command in watch.children):
+            return
+        for module in list(sys.modules.values()):
+            watch.note("status", getattr(module, "__file__", None))
+        if looks := watch.looks():
+            answers = _answers(environment, snapshot.nvml, snapshot.cuda)
+            entry: Any = (self._process(), looks, driver.lookup.path, answers, shown)
+            store(self._file, marshal.dumps(entry))
+
+    def _process(self) -> str:
+        """A checksum, as variables can hold secrets."""
+        if sys.platform != "linux":
+            return ""
+        import resource
+
+        folder = os.path.realpath(os.curdir)
+        limits = [resource.getrlimit(each) for each in (resource.RLIMIT_AS, resource.RLIMIT_NOFILE)]
+        user = os.geteuid(), os.getegid(), os.getgroups()
+        return checksum(
+            (self._options, __file__, sys.version, os.environ, os.uname(), folder, user, limits)
+        )
+
+
+def _answers(environment: Environment, nvml: NvmlAnswer, cuda: CudaAnswer) -> str:
+    # Libraries are mapped at random addresses, so their order means nothing.
+    return checksum((replace(environment, mapped=sorted(environment.mapped)), nvml, cuda))
