@@ -21,7 +21,7 @@ from tfmedic.logs.observation import Observation
 from tfmedic.logs.package_list import judge_package_list
 from tfmedic.logs.progress import judge_progress
 from tfmedic.logs.reasoning import find_causes
-from tfmedic.logs.refinement import observe, refine, searchable
+from tfmedic.logs.refinement import observe, refine, searchable, unseen_faults
 from tfmedic.logs.scanner import Scanner
 
 _WARNING = re.compile(r"^.{0,200}?(?:UserWarning|WARNING:tensorflow): ?(?!From )\S.*", re.MULTILINE)
@@ -48,7 +48,7 @@ def answer(log: Log, errors: ErrorWatch, *, has_ended: bool) -> Explanation:
     gravest, text, curves = _gravest(causes), searchable(errors.passage), Curves(errors.tail)
     if gravest <= Impact.ERROR:
         has_ended |= error.impact > Impact.ERROR
-        seen = [*observe(text), judge_learning(curves), *judge_progress(curves, has_ended)]
+        seen = [*observe(text, log), judge_learning(curves), *judge_progress(curves, has_ended)]
         # Pasted lists and tables count only if no message names a fault.
         if gravest <= Impact.HINT:
             seen += [*judge_package_list(errors.tail), *judge_card_table(errors.tail)]
@@ -65,7 +65,9 @@ def answer(log: Log, errors: ErrorWatch, *, has_ended: bool) -> Explanation:
     if gravest > error.impact:
         last_error = None
     steps = _next_steps(log) if last_error else ()
-    unknowns = () if findings or last_error else _unknowns(log, errors.tail)
+    unknowns = (
+        () if findings or last_error else (*_unknowns(log, errors.tail), *unseen_faults(text))
+    )
     harmless = (*_harmless(log), *(() if findings else harmless_gap(curves)))
     return Explanation(tuple(findings), harmless, last_error, errors.location, steps, {}, unknowns)
 

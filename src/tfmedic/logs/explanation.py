@@ -65,7 +65,12 @@ def sections(explanation: Explanation, width: int) -> list[Finding | tuple[str, 
         parts.append(("No rule explains the log's last error.", format_lines(lines, width)))
     elif not explanation.findings:
         lines = [*explanation.unknowns, *_NEXT]
-        parts.append(("This text shows no problem that tfmedic knows.", format_lines(lines, width)))
+        parts.append(
+            (
+                "tfmedic cannot tell from this text whether anything is wrong.",
+                format_lines(lines, width),
+            )
+        )
     parts += explanation.findings
     if explanation.environment:
         lines = [Line(name, version) for name, version in explanation.environment.items()]

@@ -20,7 +20,7 @@ _STOPPING = re.compile(
     rf"""(?<![\w.])(?:
         {EXCEPTION}(?![ ]+\d+(?:\.\d|%))              # But no metric, as in "MeanError: 0.4"
         (?:                                           # A heading leads to its first line
-          (?:.{{0,200}}(?:found\.|(?<![ ]name):)|[ ]Exception[ ]encountered[ ].{{0,300}}\.)
+          (?:.{{0,200}}(?:s\)[ ]found\.|(?<![ ]name):)|[ ]Exception[ ]encountered[ ].{{0,300}}\.)
           \n\s{{0,20}}(?!File[ ]")(?:Exception[ ]encountered[ ].{{0,300}}\.\n\s{{0,20}})?\S
         )?
       | [\w.]{{1,100}}Error$ | KeyboardInterrupt:?$ | StopIteration:?$ | SystemExit:[ ][^0\n]
@@ -32,7 +32,9 @@ _STOPPING = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _LOGGED = re.compile(
-    rf"(?<!\w)(?:E{_HEADER}|(?:ERROR|FATAL|CRITICAL)[:\]] ?\S)|^[ \t]*(?:error|fatal|E): \S", re.M
+    rf"(?<!\w)(?:E{_HEADER}|(?:ERROR|FATAL|CRITICAL)[:\]] ?(?!pip's dependency resolver)\S)"
+    r"|^[ \t]*(?:error|fatal|E): \S",
+    re.MULTILINE,
 )
 # The last resort, so that a failure in unknown words is still shown.
 _SUSPECT = re.compile(

@@ -26,6 +26,7 @@ _FEWEST_STEPS = 1000
 _STUCK_STEPS = 10
 # A loss below this, or an accuracy above that, has probably just converged.
 _SMALL_LOSS, _GOOD_ACCURACY = 0.3, 0.9
+_POOR_ACCURACY, _NOISE = 0.6, 0.1
 _UNSCALED_LOSS = 10_000
 _LARGE_GAP = 0.2
 _LOSS_GAP = (
@@ -180,6 +181,10 @@ def _flat_epochs(loss: Curve, accuracy: Curve) -> Iterator[Observation]:
 def _flat_steps(loss: Curve, accuracy: Curve, unit: str) -> Iterator[Observation]:
     if accuracy.is_fixed(5) and accuracy.last < _GOOD_ACCURACY:
         yield _one_class(accuracy)
+    is_late = unit == "step" and len(accuracy) > 3 and accuracy.places[-1] >= _FEWEST_STEPS
+    if is_late and max(accuracy.values) < min(_POOR_ACCURACY, accuracy.values[0] + _NOISE):
+        summary = f"the accuracy is still {accuracy.last:g} after {accuracy.places[-1]:,} steps"
+        yield Observation(LOSS_NOT_DECREASING, summary, accuracy.ends)
     if len(loss) < 4:
         return
     recent = loss.values[-_STUCK_STEPS:]

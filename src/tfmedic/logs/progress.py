@@ -28,6 +28,8 @@ _STARTING = re.compile(
 _NOTICE = re.compile(
     r"\.(?:cc|h):\d+\] |NCCL INFO|^(?:name|pciBusID|totalMemory|coreClock|major): "
 )
+_READING = re.compile(r"Reading unweighted datasets|num_readers has been|Calling model_fn")
+_DEPRECATION = re.compile(r"is deprecated|^Instructions for updating")
 _SLOWED = 2
 _SLOW_SECONDS = 2
 _MANY_STEPS = 5000
@@ -83,6 +85,7 @@ def _slowness(curves: Curves) -> Iterator[Observation]:
 def _ending(curves: Curves) -> Iterator[Observation]:
     lines = [each for each in curves.lines if each.strip("^C")] or curves.lines
     line = lines[-1]
+    is_building = any(map(_DEPRECATION.search, lines[-3:])) and any(map(_READING.search, lines))
     own = next((each for each in reversed(lines) if not _NOTICE.search(each)), "")
     bar = _BAR.search(line)
     is_starting = _STARTING.search(line[-90:])
@@ -94,9 +97,13 @@ def _ending(curves: Curves) -> Iterator[Observation]:
         summary, fix = "the log ends where the validation starts", deaths.WAIT_FOR_VALIDATION
     elif bar[1] != bar[2] if bar else re.search(r"\bEpoch \d+/\d+$", line):
         summary, fix = f"the log ends in {curves.last_epoch}, with no error", RUN_UNFINISHED.fix
-    elif (is_starting and not curves["loss"]) or re.search(r"\bEpoch 1/\d+$", own):
+    elif ((is_starting or is_building) and not curves["loss"]) or re.search(r"\bEpoch 1/\d+$", own):
         summary = "the log ends before the first step's result, with no error"
         fix = deaths.WAIT_FOR_START
+    elif re.search(r"loss = \S+, step = [01]$", line):
+        summary, fix = "the log ends after the first step", deaths.WAIT_FOR_100_STEPS
+    elif re.search(r"Saving checkpoints? (?:for \d+ into|to path)|global_step/sec: ", line):
+        summary, fix = "the log ends during the training, with no error", RUN_UNFINISHED.fix
     else:
         return
     yield Observation(RUN_UNFINISHED, summary, [line], fix, Impact.HINT)

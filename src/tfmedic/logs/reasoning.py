@@ -86,7 +86,11 @@ def _finding(rule: Rule, impact: Impact, group: Sequence[Match], log: Log) -> Fi
 
 
 def filled_remedy(steps: Iterable[str], values: Values, log: Log) -> tuple[Line, ...]:
-    return remedy_lines(_fill_placeholders(_format(step, values), log) for step in steps)
+    return remedy_lines(filled_steps(steps, values, log))
+
+
+def filled_steps(steps: Iterable[str], values: Values, log: Log) -> list[str]:
+    return [_fill_placeholders(_format(step, values), log) for step in steps]
 
 
 def _rows(templates: Iterable[str], own: Values, log: Log) -> Iterator[Line]:

@@ -13,7 +13,7 @@ from tfmedic.findings.finding import Finding, Line
 from tfmedic.logs.known_messages import HEADER, read_steps
 from tfmedic.logs.model import Impact, Log, Values
 from tfmedic.logs.observation import Observation
-from tfmedic.logs.reasoning import filled_remedy
+from tfmedic.logs.reasoning import filled_remedy, filled_steps
 
 REFINEMENTS = Path(__file__).with_name("refinements")
 _MOST_ALSO = 2
@@ -22,7 +22,7 @@ _LONGEST_WORD = 400
 
 @dataclass(frozen=True)
 class Refinement:
-    kind: str  # "cause", "remedy", "also", or the impact of one that needs no finding.
+    kind: str  # "cause", "remedy", "also", "unseen", or the impact of one that needs no finding.
     id: str
     summary: str
     of: tuple[str, ...]
@@ -83,13 +83,20 @@ def refine(finding: Finding, text: str, log: Log) -> Finding:
     return finding
 
 
-def observe(text: str) -> Iterator[Observation]:
+def observe(text: str, log: Log) -> Iterator[Observation]:
     """For a log in which no message names a fault."""
     for each in refinements():
         if each.kind.upper() in Impact.__members__ and (values := each.values_in(text)):
             summary, impact = each.summary.format_map(values), Impact[each.kind.upper()]
-            steps = [step.format_map(values) for step in each.fix]
+            steps = filled_steps(each.fix, values, log)
             yield Observation(RULES[each.id], summary, [values["shown"]], steps, impact)
+
+
+def unseen_faults(text: str) -> Iterator[Line]:
+    """For a log with no finding: what goes wrong in such a run without a message."""
+    fitting = (each for each in refinements() if each.kind == "unseen" and each.values_in(text))
+    for each in islice(fitting, _MOST_ALSO):
+        yield Line("if", f"{each.summary}: {' '.join(each.fix)}")
 
 
 def _fitting(kinds: tuple[str, ...], rule: str, text: str) -> Iterator[tuple[Refinement, Values]]:

@@ -10,6 +10,12 @@ WAIT_FOR_START = (
     "$ tfmedic doctor --pid PID",
 )
 
+WAIT_FOR_100_STEPS = (
+    "An Estimator prints its loss only every 100 steps, which can take very long on a CPU. Wait, "
+    "or set log_step_count_steps=1 in its RunConfig. To see whether it uses the GPU:",
+    "$ tfmedic doctor --pid PID",
+)
+
 WAIT_FOR_VALIDATION = (
     "Validation shows no progress. It can be long, and never ends if its generator or dataset "
     "repeats: set validation_steps to samples // batch_size. Worker processes can also hang here: "
