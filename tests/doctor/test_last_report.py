@@ -20,7 +20,7 @@ from tfmedic.cli.main import main
 watch._SETTLED_SECONDS = int(os.environ["SETTLED"])
 leave = os._exit
 def tell(status):
-    print("judged" if "tfmedic.doctor.checks" in sys.modules else "reused", flush=True)
+    print("judged" if "msgspec" in sys.modules else "reused", flush=True)
     leave(status)
 os._exit = tell
 main()

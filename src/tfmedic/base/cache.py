@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
-
 from tfmedic.base.errors import InputError
 from tfmedic.base.files import atomic_write
 from tfmedic.base.version import __version__
@@ -59,6 +57,8 @@ def cached(
     is_worth_keeping: Callable[[T], object] = lambda result: True,
 ) -> T:
     """One entry for each subject, used only if `inputs` are exactly as they were then."""
+    import msgspec
+
     path = cache_folder() / topic / checksum(subject)
     key = ascii((__version__, subject, inputs)).encode() + b"\n"
     with suppress(OSError, msgspec.DecodeError):

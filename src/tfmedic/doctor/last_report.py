@@ -11,14 +11,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from msgspec.structs import replace
-
 from tfmedic.base.cache import cache_file, checksum, store
 from tfmedic.base.watch import Watch, look_the_same
-from tfmedic.compat.libraries import DRIVER
-from tfmedic.install.environment import Environment
-from tfmedic.machine.cuda import CudaAnswer, ask_cuda
-from tfmedic.machine.nvml import NvmlAnswer
+from tfmedic.machine.probes import Facts, probe_cuda
 
 if TYPE_CHECKING:
     from tfmedic.doctor.snapshot import Snapshot
@@ -30,20 +25,21 @@ _ASKED_EVERY_TIME = ("environment_probe", "nvml_probe", "cuda_probe")
 
 
 class LastReport(Generic[Shown]):
-    def __init__(self, options: object) -> None:
-        self._options = options
-        self._file = cache_file("reports", self._options)
+    def __init__(
+        self, options: object, interpreter: Callable[[], Facts], nvml: Callable[[], Facts]
+    ) -> None:
+        """The functions wait for probes that have been started."""
+        self._options, self._interpreter, self._nvml = options, interpreter, nvml
+        self._file = cache_file("reports", options)
         self._watch: Watch | None = None
 
-    def recall(
-        self, environment: Callable[[], Environment], nvml: Callable[[], NvmlAnswer]
-    ) -> Shown | None:
+    def recall(self) -> Shown | None:
         shown: Shown
         with suppress(OSError, ValueError, EOFError, TypeError):
             process, looks, driver, answers, shown = marshal.loads(self._file.read_bytes())
             if process == self._process() and look_the_same(looks):
-                cuda = ask_cuda(environment().variables, driver)
-                if _answers(environment(), nvml(), cuda) == answers:
+                cuda = probe_cuda(self._interpreter()["variables"], driver)
+                if self._answers(cuda) == answers:
                     return shown
             self._file.unlink()  # Or a driver that hangs would be asked twice in every run.
         return None
@@ -55,7 +51,11 @@ class LastReport(Generic[Shown]):
         self._watch = Watch()
         return self._watch.on()
 
-    def keep(self, shown: Shown, snapshot: "Snapshot", environment: Environment) -> None:
+    def keep(self, shown: Shown, snapshot: "Snapshot") -> None:
+        from msgspec import to_builtins
+
+        from tfmedic.compat.libraries import DRIVER
+
         watch, driver = self._watch, snapshot.library(DRIVER)
         if not (watch and driver) or snapshot.failed_probes:
             return
@@ -65,9 +65,15 @@ class LastReport(Generic[Shown]):
         for module in list(sys.modules.values()):
             watch.note("status", getattr(module, "__file__", None))
         if looks := watch.looks():
-            answers = _answers(environment, snapshot.nvml, snapshot.cuda)
+            answers = self._answers(to_builtins(snapshot.cuda))
             entry: Any = (self._process(), looks, driver.lookup.path, answers, shown)
             store(self._file, marshal.dumps(entry))
+
+    def _answers(self, cuda: Facts) -> tuple[str, Facts]:
+        # Libraries are mapped at random addresses, so their order means nothing.
+        interpreter = self._interpreter() | {"mapped": sorted(self._interpreter()["mapped"])}
+        said = {name: value for name, value in cuda.items() if value}
+        return checksum((interpreter, self._nvml())), said
 
     def _process(self) -> str:
         """A checksum, as variables can hold secrets."""
@@ -81,8 +87,3 @@ class LastReport(Generic[Shown]):
         return checksum(
             (self._options, __file__, sys.version, os.environ, os.uname(), folder, user, limits)
         )
-
-
-def _answers(environment: Environment, nvml: NvmlAnswer, cuda: CudaAnswer) -> str:
-    # Libraries are mapped at random addresses, so their order means nothing.
-    return checksum((replace(environment, mapped=sorted(environment.mapped)), nvml, cuda))

@@ -32,7 +32,7 @@ def serve(library: str) -> "Iterator[dict[str, Any]]":
         cuda.cuGetErrorName(status, ctypes.byref(name))
         yield {"error": status, "error_name": (name.value or b"").decode(errors="replace")}
         return
-    yield {"devices": [_describe(cuda, ordinal) for ordinal in range(count.value)]}
+    yield {"devices": tuple(_describe(cuda, ordinal) for ordinal in range(count.value))}
 
 
 def _describe(cuda: ctypes.CDLL, ordinal: int) -> "dict[str, Any]":

@@ -1,13 +1,11 @@
-"""What the CUDA driver library says, asked in a child because it can hang or crash."""
+"""What the CUDA driver library says."""
 
 import os
-import sys
 from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tfmedic.base.child import run_guest
-from tfmedic.machine.limits import driver_timeout
+from tfmedic.machine.probes import probe_cuda
 
 DRIVER_LIBRARY = "nvcuda.dll" if os.name == "nt" else "libcuda.so.1"
 
@@ -42,14 +40,6 @@ class CudaAnswer(Struct, frozen=True):
 
 def ask_cuda(env: Mapping[str, str] | None = None, library: str = DRIVER_LIBRARY) -> CudaAnswer:
     """The devices of a process with these variables, in CUDA's order."""
-    outcome = run_guest(
-        sys.executable,
-        "cuda_probe",
-        library,
-        timeout=driver_timeout(),
-        env=env,
-        options=("-I", "-S"),
-    )
-    facts = outcome.facts
-    facts["devices"] = tuple(CudaDevice(**device) for device in facts.get("devices", ()))
-    return CudaAnswer(**facts, failure=outcome.failure)
+    facts = probe_cuda(env, library)
+    devices = tuple(CudaDevice(**device) for device in facts.pop("devices", ()))
+    return CudaAnswer(**facts, devices=devices)

@@ -1,16 +1,12 @@
 """The cards as nvidia-smi knows them. Snapshots store Gpu and NvmlAnswer: lasting facts only."""
 
-import os
-import sys
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any
 
 from msgspec import Struct
 
-from tfmedic.base.child import run_guest
 from tfmedic.machine.cuda import Capability
-from tfmedic.machine.limits import driver_timeout
+from tfmedic.machine.probes import Facts, probe_nvml
 
 
 class Gpu(Struct, frozen=True):
@@ -42,28 +38,15 @@ class Activity(Struct, frozen=True):
 
 
 def ask_nvml(env: Mapping[str, str] | None = None) -> NvmlAnswer:
-    return NvmlAnswer(**_probe(env, usage=False, links=False))
+    return nvml_answer(probe_nvml(env))
 
 
 def ask_nvml_live(env: Mapping[str, str], *, links: bool) -> tuple[NvmlAnswer, Activity]:
-    facts = _probe(env, usage=True, links=links)
+    facts = probe_nvml(env, usage=True, links=links)
     activity = Activity(*(facts.pop(part, []) for part in ("usage", "instances", "links")))
-    return NvmlAnswer(**facts), activity
+    return nvml_answer(facts), activity
 
 
-def _probe(env: Mapping[str, str] | None, **parts: bool) -> dict[str, Any]:
-    # The child starts without site-packages, which is faster, so it is told where to look.
-    bindings = find_spec("pynvml")
-    if bindings is None or bindings.origin is None:
-        return {"failure": "needs the nvidia-ml-py package, which is not installed"}
-    outcome = run_guest(
-        sys.executable,
-        "nvml_probe",
-        {"bindings": os.path.dirname(bindings.origin), **parts},
-        timeout=driver_timeout(),
-        env=env,
-        options=("-I", "-S"),
-    )
-    facts = outcome.facts
-    facts["gpus"] = tuple(Gpu(**gpu) for gpu in facts.get("gpus", ()))
-    return {**facts, "failure": outcome.failure}
+def nvml_answer(facts: Facts) -> NvmlAnswer:
+    fields: Facts = {**facts, "gpus": tuple(Gpu(**gpu) for gpu in facts.get("gpus", ()))}
+    return NvmlAnswer(**fields)

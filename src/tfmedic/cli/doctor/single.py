@@ -2,7 +2,7 @@
 
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tfmedic.base.background import in_background
 from tfmedic.cli.output import (
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from tfmedic.doctor.snapshot import Snapshot
     from tfmedic.doctor.target import Target
     from tfmedic.install.environment import Environment
-    from tfmedic.machine.nvml import NvmlAnswer
 
 _TONES = {"ready": "good", "limited": "warning", "unknown": "warning"}
 
@@ -50,18 +49,24 @@ def _paragraphs(diagnosis: "Diagnosis", verbose: bool) -> "Iterator[Paragraph]":
 
 def report_plainly(python: str | None, *, verbose: bool, as_json: bool) -> bool:
     """As `report(take(python))`, but quicker on a healthy install that has not changed."""
-    environment, nvml = _start_probes(python)
+    gc.disable()  # One report is too short to need it.
+    interpreter = _start_interpreter(python)
     from tfmedic.doctor.last_report import LastReport
+    from tfmedic.machine.probes import probe_nvml
 
-    last: LastReport[list[Paragraph]] = LastReport((python, verbose, as_json, prose_width()))
-    if shown := last.recall(environment, nvml):
+    nvml = in_background(lambda: probe_nvml(interpreter()["variables"]))
+    options = python, verbose, as_json, prose_width()
+    last: LastReport[list[Paragraph]] = LastReport(options, interpreter, nvml)
+    if shown := last.recall():
         echo_paragraphs(shown)
         return True
     from tfmedic.doctor.diagnose import examine
     from tfmedic.doctor.diagnosis import judge
+    from tfmedic.install.environment import Environment
+    from tfmedic.machine.nvml import nvml_answer
 
     with last.watching():
-        diagnosis = judge(examine(environment(), nvml=nvml))
+        diagnosis = judge(examine(Environment(**interpreter()), nvml=lambda: nvml_answer(nvml())))
     if as_json:
         from tfmedic.doctor.report import Report
 
@@ -70,14 +75,18 @@ def report_plainly(python: str | None, *, verbose: bool, as_json: bool) -> bool:
         shown = list(_paragraphs(diagnosis, verbose))
     echo_paragraphs(shown)
     if diagnosis.verdict == "ready":
-        last.keep(shown, diagnosis.snapshot, environment())
+        last.keep(shown, diagnosis.snapshot)
     return diagnosis.verdict == "ready"
 
 
 def take(
     python: str | None, kernel: str | None, target: "Target | None", verify: bool
 ) -> "Snapshot":
-    environment, nvml = _start_probes(python, kernel, target)
+    gc.disable()
+    environment = _start_reading(python, kernel)
+    from tfmedic.machine.nvml import ask_nvml
+
+    nvml = None if target else in_background(lambda: ask_nvml(environment().variables))
     from tfmedic.doctor.diagnose import examine  # While those run.
 
     if verify:
@@ -85,31 +94,23 @@ def take(
     return examine(environment(), verify=verify, target=target, nvml=nvml)
 
 
-def _start_probes(
-    python: str | None, kernel: str | None = None, target: "Target | None" = None
-) -> "tuple[Callable[[], Environment], Callable[[], NvmlAnswer]]":
-    gc.disable()  # One report is too short to need it.
-    environment = _start_reading(python, kernel)
-    from tfmedic.machine.nvml import ask_nvml
-
-    return environment, in_background(
-        lambda: target.nvml if target else ask_nvml(environment().variables)
-    )
-
-
 def _start_reading(python: str | None, kernel: str | None) -> "Callable[[], Environment]":
     if kernel is not None:
         from tfmedic.doctor.environments import kernel_environment
 
         return in_background(lambda: kernel_environment(kernel))
+    fields = _start_interpreter(python)
+    from tfmedic.install.environment import Environment
+
+    return lambda: Environment(**fields())
+
+
+def _start_interpreter(python: str | None) -> "Callable[[], dict[str, Any]]":
     from tfmedic.install.interpreter import find_interpreter
     from tfmedic.install.probe import probe_interpreter
 
     announce_project(python)
-    fields = in_background(lambda: probe_interpreter(find_interpreter(python)))
-    from tfmedic.install.environment import Environment
-
-    return lambda: Environment(**fields())
+    return in_background(lambda: probe_interpreter(find_interpreter(python)))
 
 
 def report(
