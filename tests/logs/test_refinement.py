@@ -25,7 +25,7 @@ def test_each_section_names_rules_and_has_the_values_that_its_texts_use():
     assert len(re.findall(r"^\[", text, re.MULTILINE)) == len(refinements())
     assert set(re.findall(r"^(\w+) =", text, re.MULTILINE)) == {"of", "with", "without", "fix"}
     for each in refinements():
-        assert each.kind in ("cause", "remedy", "also", "error", "warning", "hint")
+        assert each.kind in ("cause", "remedy", "also", "unseen", "error", "warning", "hint")
         assert {each.id, *each.of} <= set(RULES), each.summary
         assert each.fix or each.kind not in ("remedy", "also"), each.summary
         captured = {name for pattern in each.wanted for name in re.compile(pattern).groupindex}
@@ -181,3 +181,45 @@ def test_a_pasted_table_of_nvidia_smi(cards, rule):
 def test_a_pasted_list_of_packages(separator, numpy, keras, rule):
     rows = [("keras", keras), ("numpy", numpy), ("tensorflow", "2.15.1")]
     assert rules("\n".join(map(separator.join, rows))) == rule
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("g = tf.contrib.gan", "tensorflow_gan"),
+        ("from tensorflow.contrib.gan import eval", "tensorflow_gan"),
+        ("y = tf.contrib.layers.flatten(x)", "run --tf1"),
+        ("c = tf.contrib", "run --tf1"),
+    ],
+)
+def test_tf1_mode_is_advised_only_for_a_part_of_contrib_that_it_has(code, advice):
+    error = "AttributeError: module 'tensorflow' has no attribute 'contrib'"
+    (finding,) = tfmedic.explain(f"{TRACEBACK}    {code}\n{error}\n").findings
+    remedy = " ".join(line.text for line in finding.remedy)
+    assert advice in remedy
+    assert ("--tf1" in remedy) == ("--tf1" in advice)
+
+
+def test_an_error_that_ends_in_not_found_is_no_heading():
+    explanation = tfmedic.explain(f"{TRACEBACK}OddError: Thing not found.\nOther things:\n")
+    assert explanation.last_error == "OddError: Thing not found."
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("State: Terminated\n  Exit Code:    132", "cpu-instructions-missing"),
+        ("a41f  train  Exited (137) 2 hours ago", "host-out-of-memory"),
+        ("return code: -11", "process-crashed"),
+        ("a41f  train  Exited (0) 2 hours ago\nexit code 1370", ""),
+    ],
+)
+def test_an_exit_status_that_stands_for_a_signal(line, rule):
+    assert rules(f"{line}\n") == rule
+
+
+def test_with_no_finding_it_says_that_it_cannot_tell_and_what_to_check():
+    text = " ".join(repr(tfmedic.explain("Loaded model from disk\nDone\n")).split())
+    assert text.startswith("tfmedic cannot tell")
+    assert "prepare the inputs exactly as then" in text
+    assert "several GPUs" not in text
