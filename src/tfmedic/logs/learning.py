@@ -29,6 +29,15 @@ _SMALL_LOSS, _GOOD_ACCURACY = 0.3, 0.9
 _POOR_ACCURACY, _NOISE = 0.6, 0.1
 _UNSCALED_LOSS = 10_000
 _LARGE_GAP = 0.2
+# Keras clips probabilities, so a cross-entropy of 0 is printed as 1.19e-07.
+_ZERO_LOSS = 2e-7
+_LARGEST_CROSS_ENTROPY = 20
+# How far from a pure guess the loss (as a share) and the accuracy may be.
+_NEAR_GUESS_LOSS, _NEAR_GUESS_ACCURACY = 0.015, 0.03
+# The spread of a flat loss, as a share of it.
+_FLAT_EPOCHS, _FLAT_STEPS = 0.01, 0.001
+# A loss falls too slowly if this share of it is left.
+_LEFT_AFTER_TEN_EPOCHS, _LEFT_AFTER_FEWER = 0.85, 0.97
 _LOSS_GAP = (
     "The validation loss is the lower one. That of training is a mean over the epoch, with dropout "
     "and regularizers, and that of validation is taken at its end."
@@ -76,7 +85,7 @@ def _impossible(loss: Curve, accuracy: Curve, overlap: Curve) -> Iterator[Observ
     if loss.last <= min(loss.values[0], -1) and (accuracy or is_plunging):
         summary = f"the loss is negative ({loss.last:g}), as when binary labels are not 0 and 1"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.USE_CLASS_LABELS)
-    is_zero = 0 <= min(loss.values) <= max(loss.values) < 2e-7
+    is_zero = 0 <= min(loss.values) <= max(loss.values) < _ZERO_LOSS
     if is_zero and (len(loss) > 3 or (accuracy and accuracy.last < _GOOD_ACCURACY)):
         summary = "the loss is 0 from the start, so the model cannot learn"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.USE_SIGMOID)
@@ -111,8 +120,7 @@ def _guessing(loss: Curve, accuracy: Curve, recall: Curve) -> Iterator[Observati
         summary = f"the loss stays at {loss.last:g}, which is a guess among {classes} classes"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends)
     is_tiny = max(accuracy.values) < 0.001 or (accuracy.is_fixed(3) and accuracy.last < 0.02)
-    # No cross-entropy is so large.
-    if is_tiny or (min(loss.values) > 20 and max(accuracy.values) < 0.3):
+    if is_tiny or (min(loss.values) > _LARGEST_CROSS_ENTROPY and max(accuracy.values) < 0.3):
         summary = f"the accuracy stays near {accuracy.last:g}, as it does in a regression"
         yield Observation(METRIC_MISLEADING, summary, accuracy.ends)
     is_fixed = accuracy.is_fixed(2 if loss.is_fixed(2) else 3)
@@ -130,8 +138,10 @@ def _one_class(accuracy: Curve) -> Observation:
 def _classes_guessed(loss: Curve, accuracy: Curve) -> int:
     """Guessing among k classes gives a cross-entropy of ln k, and an accuracy of 1/k."""
     classes = round(math.exp(loss.last)) if 0.5 < loss.last < 12 else 0
-    is_there = classes and all(abs(x / math.log(classes) - 1) < 0.015 for x in loss.values[-2:])
-    return classes if is_there and accuracy.last < 1 / classes + 0.03 else 0
+    is_there = classes and all(
+        abs(x / math.log(classes) - 1) < _NEAR_GUESS_LOSS for x in loss.values[-2:]
+    )
+    return classes if is_there and accuracy.last < 1 / classes + _NEAR_GUESS_ACCURACY else 0
 
 
 def _validation(
@@ -140,7 +150,7 @@ def _validation(
     if val_accuracy and accuracy:
         values = f"{val_accuracy.last:g}, while that of training is {accuracy.last:g}"
         has_gap = accuracy.last - val_accuracy.last > _LARGE_GAP
-        is_low = val_accuracy.last < min(0.9, max(accuracy.last, 0.7))
+        is_low = val_accuracy.last < min(_GOOD_ACCURACY, max(accuracy.last, 0.7))
         if is_low and val_accuracy.is_fixed(max(len(val_accuracy) - 1, 3)):
             summary = f"the validation accuracy stays at {values}"
             yield Observation(VALIDATION_WORSE, summary, val_accuracy.ends, training.CHECK_SPLIT)
@@ -162,7 +172,7 @@ def _flat_epochs(loss: Curve, accuracy: Curve) -> Iterator[Observation]:
         return
     first, epochs = loss.values[0], loss.places[-1] - loss.places[0] + 1
     recent = loss.values[1:] if len(loss) > 3 else loss.values
-    is_flat = max(recent) - min(recent) <= 0.01 * loss.last
+    is_flat = max(recent) - min(recent) <= _FLAT_EPOCHS * loss.last
     if loss.last > max(_UNSCALED_LOSS, 0.8 * first):
         summary = f"the loss stays near {loss.last:g}, as when the targets are not scaled"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.SCALE_TARGETS)
@@ -173,7 +183,7 @@ def _flat_epochs(loss: Curve, accuracy: Curve) -> Iterator[Observation]:
         summary = f"the loss stays at {loss.last:g} for {len(recent)} epochs"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends)
     start = loss.values[len(loss) > 4]
-    if loss.last > (0.85 if epochs >= 10 else 0.97) * start:
+    if loss.last > (_LEFT_AFTER_TEN_EPOCHS if epochs >= 10 else _LEFT_AFTER_FEWER) * start:
         summary = f"the loss has gone only from {start:g} to {loss.last:g} in {epochs} epochs"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.PLATEAU, Impact.NOTE)
 
@@ -191,7 +201,7 @@ def _flat_steps(loss: Curve, accuracy: Curve, unit: str) -> Iterator[Observation
     if (
         len(loss) > 4
         and min(recent) > _SMALL_LOSS
-        and max(recent) - min(recent) <= 0.001 * loss.last
+        and max(recent) - min(recent) <= _FLAT_STEPS * loss.last
     ):
         summary = f"the loss is {loss.last:g} in every step"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.lines[-1:])
