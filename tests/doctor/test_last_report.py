@@ -99,6 +99,13 @@ def test_any_change_gives_a_new_report(healthy):
         path.write_bytes(before[0]) if before else path.unlink()
 
 
+def test_a_cache_folder_may_hold_the_environment(healthy):
+    healthy.install.env["TFMEDIC_CACHE_DIR"] = healthy.folder
+    assert healthy.reused().startswith("ready")
+    healthy.install.library("cublas").unlink()
+    assert healthy.doctor().startswith("cpu-only")
+
+
 def test_a_new_driver_or_a_damaged_entry_is_judged_afresh(healthy):
     assert "580.95.05" in healthy.reused()
     change_machine(healthy.install.env, "driver 570.86.10 12080")

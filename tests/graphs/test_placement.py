@@ -96,12 +96,12 @@ def test_what_was_not_checked_is_said(bare_python):
 
 def test_the_cache_is_used_while_it_matches_the_install(tmp_path, monkeypatch):
     load_registry(Path(sys.executable))
-    (cached,) = Path(os.environ["TFMEDIC_CACHE_DIR"], "graph-kernels").iterdir()
+    (cached,) = Path(os.environ["TFMEDIC_CACHE_DIR"]).glob("*/graph-kernels/*")
     monkeypatch.setenv("TFMEDIC_CACHE_DIR", str(tmp_path))
     key, _, stored = cached.read_bytes().partition(b"\n")
     entry = b"\n" + msgpack.encode(msgpack.decode(stored) | {"tensorflow": "9.9"})
-    copy = tmp_path / "graph-kernels" / cached.name
-    copy.parent.mkdir()
+    copy = tmp_path.joinpath(*cached.parts[-3:])
+    copy.parent.mkdir(parents=True)
     copy.write_bytes(key + entry)
     assert load_registry(Path(sys.executable)).tensorflow == "9.9"
     (note,) = open_graph(graph_of("a Const")).place("CPU:0").notes

@@ -123,6 +123,8 @@ def test_what_the_epochs_show(log, rule, words):
         "pip is looking at multiple versions of jax\nSuccessfully installed jax-0.4.30\n",
         "Solving environment: failed with initial frozen solve. Retrying with flexible solve.\n"
         "Executing transaction: done\n",
+        "".join(f"step {n}000, loss = {7 - n}, accuracy = 0.0{n}\n" for n in range(5)),
+        "Finished training!\nINFO:tensorflow:Saving checkpoint to path train/model.ckpt\n",
         "[[1. 1. 1.]\n [1. 1. 1.]\n [1. 1. 1.]]\n",
     ],
     ids=lambda log: log[-30:],

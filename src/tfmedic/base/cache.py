@@ -24,6 +24,11 @@ def cache_folder() -> Path:
     return Path(shared or os.path.expanduser("~/.cache"), "tfmedic")
 
 
+def readings_folder() -> Path:
+    """For entries that only repeat what other files say, and are used only while they do."""
+    return cache_folder() / "tfmedic-readings"
+
+
 def cache_file(topic: str, subject: object) -> Path:
     """Subjects share a few files, so that the folder stays small."""
     return cache_folder() / topic / str(int(checksum(subject), 16) % _MOST_FILES)
@@ -59,7 +64,7 @@ def cached(
     """One entry for each subject, used only if `inputs` are exactly as they were then."""
     import msgspec
 
-    path = cache_folder() / topic / checksum(subject)
+    path = readings_folder() / topic / checksum(subject)
     key = ascii((__version__, subject, inputs)).encode() + b"\n"
     with suppress(OSError, msgspec.DecodeError):
         if (stored := path.read_bytes()).startswith(key):

@@ -8,12 +8,12 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import access, lstat, readlink  # As they are before a watch wraps them.
 from os import stat as stat_of_target
 from typing import Any
 
-from tfmedic.base.cache import cache_folder, checksum, stamp
+from tfmedic.base.cache import checksum, readings_folder, stamp
 
 # How it looked, at which path, and what it saw.
 Look = tuple[str, str, str]
@@ -21,7 +21,9 @@ Look = tuple[str, str, str]
 # A file that changed just now may change again within one tick of its file system's clock.
 _SETTLED_SECONDS = 2
 _EVENTS = {"open": "content", "os.listdir": "names", "os.scandir": "names"}
-_WITHOUT_EVENTS = {"stat": "status", "lstat": "status", "readlink": "status", "access": "access"}
+_WITHOUT_EVENTS = [(os, name) for name in ("stat", "lstat", "readlink", "access")]
+if sys.platform == "win32":  # There these do not call os.stat.
+    _WITHOUT_EVENTS += [(os.path, name) for name in ("exists", "lexists", "isfile", "isdir")]
 # The kernel makes these up at each read, so their dates say nothing.
 _MADE_UP = ("/proc/", "/sys/")
 # Its clock rates never repeat. The rest of it lasts until the next boot.
@@ -37,27 +39,31 @@ class Watch:
         self._seen: dict[tuple[str, str], str] = {}
         self._is_on = False
         self._start = time.time()
-        # Other commands keep rewriting the cache, which only repeats what its sources say.
-        self._ignored = f"{cache_folder()}{os.sep}"
+        # Other commands keep rewriting these, and their sources are noted.
+        self._ignored = f"{readings_folder()}{os.sep}"
         sys.addaudithook(self._hear)
 
     @contextmanager
     def on(self) -> Iterator[None]:
-        functions = {name: getattr(os, name) for name in _WITHOUT_EVENTS}
-        vars(os).update({name: self._wrap(name, each) for name, each in functions.items()})
+        functions = [(home, name, getattr(home, name)) for home, name in _WITHOUT_EVENTS]
+        for home, name, function in functions:
+            setattr(home, name, self._noting(function, "access" if name == "access" else "status"))
         was_on, self._is_on = self._is_on, True
         try:
             yield
         finally:
             self._is_on = was_on
-            vars(os).update(functions)
+            for home, name, function in functions:
+                setattr(home, name, function)
 
     def note(self, how: str, path: object) -> None:
         if not isinstance(path, str | bytes | os.PathLike):
             return
         name = os.fsdecode(path)
-        name = _BOOT if name == _PROCESSORS else name
-        how = "status" if how == "content" and not name.startswith(_MADE_UP) else how
+        if name == _PROCESSORS:
+            name = _BOOT
+        if how == "content" and not name.startswith(_MADE_UP):
+            how = "status"  # A real file cannot change without it.
         if (how, name) not in self._seen and not name.startswith(self._ignored):
             self._seen[how, name] = ""  # Our own look raises an event too.
             self._seen[how, name] = _look(how, name)
@@ -65,9 +71,8 @@ class Watch:
     def looks(self) -> list[Look] | None:
         """None if a file is too new for its dates to be trusted."""
         looks = [(how, path, seen) for (how, path), seen in list(self._seen.items())]
-        files = (path for _, path, _ in looks if not path.startswith(_MADE_UP))
-        changes = (os.path.getctime(path) for path in files if os.path.isfile(path))
-        return looks if max(changes, default=0) < self._start - _SETTLED_SECONDS else None
+        newest = max((_last_change(path) for _, path, _ in looks), default=0)
+        return looks if newest < self._start - _SETTLED_SECONDS else None
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._is_on and event == "subprocess.Popen":
@@ -78,9 +83,9 @@ class Watch:
             if not is_write:
                 self.note(_EVENTS[event], arguments[0])
 
-    def _wrap(self, name: str, function: Callable[..., object]) -> Callable[..., object]:
+    def _noting(self, function: Callable[..., object], how: str) -> Callable[..., object]:
         def noting(path: object, *arguments: object, **options: object) -> object:
-            self.note(_WITHOUT_EVENTS[name], path)
+            self.note(how, path)
             return function(path, *arguments, **options)
 
         return noting
@@ -105,6 +110,14 @@ def _look(how: str, path: str) -> str:
         return _describe(path, status)
     except (OSError, ValueError) as error:
         return type(error).__name__
+
+
+def _last_change(path: str) -> float:
+    with suppress(OSError, ValueError):
+        status = stat_of_target(path)
+        if stat.S_ISREG(status.st_mode) and not path.startswith(_MADE_UP):
+            return status.st_mtime if sys.platform == "win32" else status.st_ctime
+    return 0
 
 
 def _status_of_target(link: str) -> str:

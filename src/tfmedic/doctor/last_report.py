@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Of built-in types only.
 Shown = TypeVar("Shown")
 
-_ASKED_EVERY_TIME = ("environment_probe", "nvml_probe", "cuda_probe")
+_ASKED_EVERY_TIME = {"environment_probe", "nvml_probe", "cuda_probe"}
 
 
 class LastReport(Generic[Shown]):
@@ -35,6 +35,8 @@ class LastReport(Generic[Shown]):
 
     def recall(self) -> Shown | None:
         shown: Shown
+        if not os.access(self._file.parent, os.W_OK):
+            return None  # An outdated entry could not be removed.
         with suppress(OSError, ValueError, EOFError, TypeError):
             process, looks, driver, answers, shown = marshal.loads(self._file.read_bytes())
             if process == self._process() and look_the_same(looks):
@@ -45,7 +47,7 @@ class LastReport(Generic[Shown]):
         return None
 
     def watching(self) -> AbstractContextManager[None]:
-        """Only on Linux does Python make all its tests of files where a watch can see them."""
+        """Elsewhere, a report also rests on the registry or on system calls of other kinds."""
         if sys.platform != "linux":
             return nullcontext()
         self._watch = Watch()
@@ -60,7 +62,7 @@ class LastReport(Generic[Shown]):
         if not (watch and driver) or snapshot.failed_probes:
             return
         # Any other child, such as the real TensorFlow, may answer differently next time.
-        if any(command[-1] not in _ASKED_EVERY_TIME for command in watch.children):
+        if any(_ASKED_EVERY_TIME.isdisjoint(command) for command in watch.children):
             return
         for module in list(sys.modules.values()):
             watch.note("status", getattr(module, "__file__", None))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
-from tfmedic.base.cache import cache_folder, file_stamps, store
+from tfmedic.base.cache import file_stamps, readings_folder, store
 from tfmedic.base.version import __version__
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _MOST_KEPT = 500
 
 class _Memo:
     def __init__(self) -> None:
-        self._path = cache_folder() / "libraries"
+        self._path = readings_folder() / "libraries"
         readers = (os.path.join(os.path.dirname(__file__), n) for n in ("elf.py", "glibc.py"))
         self._code = [__version__, *file_stamps(readers)]
         self._answers: dict[Hashable, Any] = {}

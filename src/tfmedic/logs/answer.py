@@ -14,7 +14,7 @@ from tfmedic.logs.curves import Curves, shortened
 from tfmedic.logs.explanation import Explanation, Harmless
 from tfmedic.logs.inference import infer
 from tfmedic.logs.known_messages import HARMLESS, SIGNATURES
-from tfmedic.logs.last_error import ErrorWatch, LastError
+from tfmedic.logs.last_error import ErrorWatch
 from tfmedic.logs.learning import harmless_gap, judge_learning
 from tfmedic.logs.model import Impact, Log
 from tfmedic.logs.observation import Observation
@@ -53,7 +53,7 @@ def answer(log: Log, errors: ErrorWatch, *, has_ended: bool) -> Explanation:
         if gravest <= Impact.HINT:
             seen += [*judge_package_list(errors.tail), *judge_card_table(errors.tail)]
         observations = _one_for_each_rule(seen)
-        if last_error and any(_explains(each, error) for each in observations):
+        if last_error and any(_is_about(each, last_error) for each in observations):
             last_error = None
         causes = _merged(causes, observations, has_trained=bool(curves["loss"]))
     findings = [finding for _, finding in causes]
@@ -83,10 +83,8 @@ def _one_for_each_rule(seen: list[Observation | None]) -> list[Observation]:
     return list(firsts.values())
 
 
-def _explains(observation: Observation, error: LastError) -> bool:
-    if error.impact < observation.impact == Impact.ERROR:
-        return True
-    line = searchable(error.quote or "")
+def _is_about(observation: Observation, error: str) -> bool:
+    line = searchable(error)
     return any(quote[:40] in line or line[:40] in quote for quote in observation.quotes)
 
 

@@ -7,6 +7,7 @@ _SURVIVED = (
     r"Failed to determine best cudnn convolution algorithm(?! for:\s*$| for:\n)",
     r"Error occurred when finalizing",
     r"pip's dependency resolver does not",
+    r"State: +Terminated",  # Kubernetes gives the reason on the next lines.
     r"Solving environment: failed with .{0,80}[Rr]etry",
     r"AutoGraph could not transform|could not be transformed and will be executed as-is",
     r"library '(?:lib)?(?:nvinfer|cupti)[\w.]*'; ",  # What an optional library needs.

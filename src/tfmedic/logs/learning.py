@@ -192,7 +192,9 @@ def _flat_steps(loss: Curve, accuracy: Curve, unit: str) -> Iterator[Observation
     if accuracy.is_fixed(5) and accuracy.last < _GOOD_ACCURACY:
         yield _one_class(accuracy)
     is_late = unit == "step" and len(accuracy) > 3 and accuracy.places[-1] >= _FEWEST_STEPS
-    if is_late and max(accuracy.values) < min(_POOR_ACCURACY, accuracy.values[0] + _NOISE):
+    is_poor = is_late and max(accuracy.values) < min(_POOR_ACCURACY, accuracy.values[0] + _NOISE)
+    # Where there is a loss, that is the better guide.
+    if is_poor and not loss and accuracy.last <= median(accuracy.values):
         summary = f"the accuracy is still {accuracy.last:g} after {accuracy.places[-1]:,} steps"
         yield Observation(LOSS_NOT_DECREASING, summary, accuracy.ends)
     if len(loss) < 4:

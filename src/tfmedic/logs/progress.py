@@ -30,6 +30,9 @@ _NOTICE = re.compile(
 )
 _READING = re.compile(r"Reading unweighted datasets|num_readers has been|Calling model_fn")
 _DEPRECATION = re.compile(r"is deprecated|^Instructions for updating")
+_FIRST_LOSS = re.compile(r"loss = \S+, step = [01]$")
+_BETWEEN_STEPS = re.compile(r"Saving checkpoints? (?:for \d+ into|to path)|global_step/sec: ")
+_FINISHED = re.compile(r"(?i)(?:finished|stopping) training|loss for final step")
 _SLOWED = 2
 _SLOW_SECONDS = 2
 _MANY_STEPS = 5000
@@ -85,11 +88,11 @@ def _slowness(curves: Curves) -> Iterator[Observation]:
 def _ending(curves: Curves) -> Iterator[Observation]:
     lines = [each for each in curves.lines if each.strip("^C")] or curves.lines
     line = lines[-1]
-    is_building = any(map(_DEPRECATION.search, lines[-3:])) and any(map(_READING.search, lines))
     own = next((each for each in reversed(lines) if not _NOTICE.search(each)), "")
     bar = _BAR.search(line)
     is_starting = _STARTING.search(line[-90:])
     is_evaluating = is_starting and any("Starting evaluation at" in each for each in lines[-8:])
+    is_before_steps = (is_starting or _is_building(lines)) and not curves["loss"]
     fix: tuple[str, ...]
     if bar and bar[2] == "Unknown" and int(bar[1]) >= _MANY_STEPS:
         summary, fix = f"the epoch has had {int(bar[1]):,} steps, and no end", deaths.END_THE_EPOCH
@@ -97,13 +100,18 @@ def _ending(curves: Curves) -> Iterator[Observation]:
         summary, fix = "the log ends where the validation starts", deaths.WAIT_FOR_VALIDATION
     elif bar[1] != bar[2] if bar else re.search(r"\bEpoch \d+/\d+$", line):
         summary, fix = f"the log ends in {curves.last_epoch}, with no error", RUN_UNFINISHED.fix
-    elif ((is_starting or is_building) and not curves["loss"]) or re.search(r"\bEpoch 1/\d+$", own):
+    elif is_before_steps or re.search(r"\bEpoch 1/\d+$", own):
         summary = "the log ends before the first step's result, with no error"
         fix = deaths.WAIT_FOR_START
-    elif re.search(r"loss = \S+, step = [01]$", line):
+    elif _FIRST_LOSS.search(line):
         summary, fix = "the log ends after the first step", deaths.WAIT_FOR_100_STEPS
-    elif re.search(r"Saving checkpoints? (?:for \d+ into|to path)|global_step/sec: ", line):
+    elif _BETWEEN_STEPS.search(line) and not any(map(_FINISHED.search, lines[-5:])):
         summary, fix = "the log ends during the training, with no error", RUN_UNFINISHED.fix
     else:
         return
     yield Observation(RUN_UNFINISHED, summary, [line], fix, Impact.HINT)
+
+
+def _is_building(lines: list[str]) -> bool:
+    """While the graph is built, TensorFlow prints only that some functions are deprecated."""
+    return any(map(_DEPRECATION.search, lines[-3:])) and any(map(_READING.search, lines))

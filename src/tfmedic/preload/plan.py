@@ -75,7 +75,9 @@ class ProcessPlan(Struct, frozen=True):
             cuda_root = source.parents[2]
             # XLA takes libdevice only from nvvm/libdevice, and prefers a ptxas beside that.
             ptxas = cuda_root / "bin" / "ptxas"
-            is_rival = ptxas.exists() and not (self.ptxas and ptxas.samefile(self.ptxas.path))
+            is_rival = os.path.exists(ptxas) and not (
+                self.ptxas and ptxas.samefile(self.ptxas.path)
+            )
             if is_rival or cuda_root / LIBDEVICE_FOLDER / LIBDEVICE != source:
                 cuda_root = own_root
                 files[own_root / LIBDEVICE_FOLDER / LIBDEVICE] = source.read_bytes
