@@ -1,50 +1,14 @@
-"""Everyday mistakes, for log_remedies.py. Run by each stack's own Python.
-
-    python log_mistakes.py FOLDER [WORD...]
-
-Each program runs twice, in forks: as it was written, and with `fixed` true, which makes the change
-that explain's remedy asks for. FOLDER gets both logs, and `cases.tsv`.
-"""
+"""Everyday mistakes, for log_remedies.py. log_cases.py says how they are run."""
 
 import ctypes
 import faulthandler
 import os
 import resource
 import sys
-import traceback
 
 import numpy as np
 import tensorflow as tf
-
-keras, layers = tf.keras, tf.keras.layers
-CASES = []
-X, Y = np.random.RandomState(0).rand(16, 4).astype("float32"), np.arange(16) % 3
-SPARSE = "sparse_categorical_crossentropy"
-
-
-def case(rule, remedy, keras_3=None):
-    """`remedy` holds the words of the remedy that the fixed program follows."""
-
-    def register(program):
-        if keras_3 in (None, hasattr(keras, "ops")):
-            CASES.append((program, rule, remedy))
-
-    return register
-
-
-def classifier(units=3, loss=SPARSE, shape=(4,), hidden=(), **options):
-    last = layers.Dense(units, activation="softmax")
-    model = keras.Sequential([keras.Input(shape), *hidden, last])
-    model.compile("sgd", loss, **options)
-    return model
-
-
-def fit(model, *data, **options):
-    return model.fit(*data, verbose=2, **options)
-
-
-def dataset(x=X, y=Y):
-    return tf.data.Dataset.from_tensor_slices((x, y))
+from log_cases import SPARSE, X, Y, case, classifier, dataset, fit, keras, layers, main
 
 
 @case("input-shape-mismatch", "x[None]")
@@ -393,35 +357,6 @@ def dataset_split(fixed):
 def unsorted_indices(fixed):
     sparse = tf.SparseTensor([[1], [0]], [1, 2], [2])
     tf.sparse.to_dense(tf.sparse.reorder(sparse) if fixed else sparse)
-
-
-def run_forked(program, fixed, path):
-    if os.fork():
-        return os.wait()[1]
-    log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-    os.dup2(log, 1)
-    os.dup2(log, 2)
-    status = 0
-    try:
-        program(fixed)
-    except Exception:
-        sys.stdout.flush()
-        traceback.print_exc()
-        status = 1
-    sys.stdout.flush()
-    os._exit(status)
-
-
-def main(folder, *words):
-    rows = []
-    for program, rule, remedy in CASES:
-        name = program.__name__
-        if not words or any(word in name for word in words):
-            run_forked(program, False, os.path.join(folder, f"{name}.log"))
-            status = run_forked(program, True, os.path.join(folder, f"{name}.fixed"))
-            rows.append(f"{name}\t{rule}\t{remedy}\t{status}\n")
-    with open(os.path.join(folder, "cases.tsv"), "w") as file:
-        file.writelines(rows)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,9 @@
 
     python conformance/log_remedies.py [--record] [WORD...]
 
-For a mistake in the code, log_mistakes.py has the edit, and the remedy must name it. For a clash
-of packages, the remedy's own command is run. WORDs choose cases by name. --record saves the logs
-of the mistakes for the tests.
+For a mistake in the code, log_mistakes*.py has the edit, and the remedy must name it. For a clash
+of packages, the remedy's own command is run. WORDs choose cases by name, or all those of a file,
+such as log_mistakes_data.py. --record saves the logs of the mistakes for the tests.
 """
 
 import json
@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import stacks
@@ -24,6 +24,8 @@ import tfmedic
 from support.logs import MISTAKES
 
 STACKS = ("2.21-cuda", "2.15")
+RUNNER = Path(__file__).with_name("log_cases.py")
+PROGRAMS = sorted(RUNNER.parent.glob("log_mistakes*.py"))
 LEGACY_KERAS = """import os
 os.environ["TF_USE_LEGACY_KERAS"] = "1"
 import tensorflow as tf
@@ -100,9 +102,14 @@ def fault(rule, words, log, status, fixed_log):
     return None
 
 
-def try_mistakes(name, words, record):
+def try_mistakes(name, programs, words, record):
+    if programs.name in words:
+        words = []
+    elif words and not any(word in programs.read_text() for word in words):
+        return
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(Path(__file__).with_name("log_mistakes.py"), Path(folder, "train.py"))
+        shutil.copy(RUNNER, folder)
+        shutil.copy(programs, Path(folder, "train.py"))
         run_python(name, folder, {}, "train.py", folder, *words)
         for row in Path(folder, "cases.tsv").read_text().splitlines():
             case, rule, remedy, status = row.split("\t")
@@ -142,9 +149,10 @@ def try_clash(clash):
 
 def main(arguments):
     words = [word for word in arguments if word != "--record"]
+    record = "--record" in arguments
     chosen = [each for each in CLASHES if not words or any(word in each.name for word in words)]
     results = chain(
-        *(try_mistakes(name, words, "--record" in arguments) for name in STACKS),
+        *(try_mistakes(*each, words, record) for each in product(STACKS, PROGRAMS)),
         ((clash.name, try_clash(clash)) for clash in chosen),
     )
     total = wrong = 0
