@@ -99,7 +99,7 @@ DATA_EMPTY = Rule(
     "The path or the pattern matched no files, or there are fewer samples than one batch.",
     (
         "Check the path. For images, pass the folder that holds one subfolder for each class. "
-        "Check that the number of steps is at least 1.",
+        "Check that there is at least one whole batch, and that the number of steps is not 0.",
     ),
 )
 

@@ -3,8 +3,8 @@
 from tfmedic.findings.rule import Rule
 
 USE_CLASS_LABELS = (
-    "binary_crossentropy needs labels of 0 or 1. For more classes, use one output for each "
-    "class, softmax, and sparse_categorical_crossentropy.",
+    "binary_crossentropy needs labels of 0 or 1: divide masks by 255. For more classes, use one "
+    "output for each class, softmax, and sparse_categorical_crossentropy.",
 )
 
 STOP_GROWTH = (
@@ -48,7 +48,8 @@ USE_SIGMOID = (
 CHECK_CLASSES = (
     "Count the predictions and the labels of each class. If one class is far larger, use "
     "class_weight. With one output, use sigmoid and not softmax. Scale the inputs, shuffle the "
-    "data, and try a lower learning rate, such as 0.0001.",
+    "data, and try a lower learning rate, such as 0.0001. If the loss does not change at all, "
+    "check that the rate is not 0, and that the layers are trainable.",
 )
 
 CHECK_SPLIT = (
