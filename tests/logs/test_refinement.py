@@ -125,6 +125,8 @@ def test_what_the_epochs_show(log, rule, words):
         "Executing transaction: done\n",
         "".join(f"step {n}000, loss = {7 - n}, accuracy = 0.0{n}\n" for n in range(5)),
         "Finished training!\nINFO:tensorflow:Saving checkpoint to path train/model.ckpt\n",
+        "".join(f"cat.jpg [('n02123045', 'tabby', {score})]\n" for score in (0.71, 0.88, 0.64)),
+        "accuracy: 0.93\nLoading model\nTest accuracy: 0.912\nAdversarial accuracy: 0.12\n",
         "[[1. 1. 1.]\n [1. 1. 1.]\n [1. 1. 1.]]\n",
     ],
     ids=lambda log: log[-30:],
@@ -212,8 +214,10 @@ def test_an_error_that_ends_in_not_found_is_no_heading():
     [
         ("State: Terminated\n  Exit Code:    132", "cpu-instructions-missing"),
         ("a41f  train  Exited (137) 2 hours ago", "host-out-of-memory"),
-        ("return code: -11", "process-crashed"),
+        ("exit_code=-11", "process-crashed"),
         ("a41f  train  Exited (0) 2 hours ago\nexit code 1370", ""),
+        ('"OOMKilled": false,\n"ExitCode": 137', ""),
+        ("licence check return code: -4, continuing", ""),
     ],
 )
 def test_an_exit_status_that_stands_for_a_signal(line, rule):
@@ -225,3 +229,46 @@ def test_with_no_finding_it_says_that_it_cannot_tell_and_what_to_check():
     assert text.startswith("tfmedic cannot tell")
     assert "prepare the inputs exactly as then" in text
     assert "several GPUs" not in text
+
+
+@pytest.mark.parametrize(
+    ("before", "error", "rule"),
+    [
+        (
+            "Using MirroredStrategy with devices ('/device:GPU:0', '/device:GPU:1')",
+            "InvalidArgumentError: Incompatible shapes: [32,4] vs. [8,4]\n [[node replica_1/add]]",
+            "shape-mismatch",
+        ),
+        (
+            'File "/env/site-packages/tensorflow/python/ops/array_ops.py", line 9, in concat',
+            "TypeError: Expected int32, got 0.5 of type 'float' instead.",
+            "dtype-mismatch",
+        ),
+        (
+            "/env/site-packages/tensorflow/python/framework/dtypes.py:516: FutureWarning: old",
+            "ModuleNotFoundError: No module named 'keras'",
+            "package-missing",
+        ),
+        (
+            "",
+            'ValueError: Input 0 of layer "d" is incompatible with the layer: expected '
+            "shape=(None, 5, 5, 64), found shape=(None, 0, 0, 64)",
+            "input-shape-mismatch",
+        ),
+        (
+            "",
+            "NotFoundError: Failed to create a NewWriteableFile: data/train.record : The system "
+            "cannot find the path specified.",
+            "file-not-found",
+        ),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_a_particular_cause_needs_more_than_a_likeness(before, error, rule):
+    assert rules(f"{before}\n{TRACEBACK}{error}\n").split()[0] == rule
+
+
+def test_only_the_traceback_says_which_part_of_contrib_is_used():
+    error = "AttributeError: module 'tensorflow' has no attribute 'contrib'"
+    log = f"WARNING: see tf.contrib.tensor_forest\n{TRACEBACK}    s = tf.contrib.slim\n{error}\n"
+    assert "run --tf1" in repr(tfmedic.explain(log))

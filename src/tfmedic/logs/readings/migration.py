@@ -66,7 +66,7 @@ def read_moved_name(values: Values, log: Log) -> Reading:
     moved = _location(values)
     assert moved
     if moved.name == "tf.contrib":  # The error names only that much, and the code the rest.
-        names = (re.split(r"[^\w.]", code)[0] for code in reversed(log.values("after_contrib")))
+        names = (re.split(r"[^\w.]", code)[0] for code in log.values("after_contrib")[-1:])
         used = (locate_name(f"tf.contrib.{name}") for name in names)
         moved = next((each for each in used if each and not each.provided), moved)
     summary = f"TensorFlow 2 has no {moved.name}"
