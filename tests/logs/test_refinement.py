@@ -77,6 +77,8 @@ FALLING, RISING = [2.0, 1.2, 0.8, 0.6, 0.5, 0.4], [0.3, 0.6, 0.7, 0.8, 0.85, 0.8
     [
         (epochs(loss=[2.31, *[2.3026] * 5], accuracy=[0.1] * 6), "loss-not-decreasing", "10 cla"),
         (epochs(loss=[-2, -9, -20, -40, -70, -99], accuracy=RISING), "loss-not-decreasing", "neg"),
+        (epochs(loss=[0.93] * 6, accuracy=[0.4] * 6), "loss-not-decreasing", "weights may not"),
+        (epochs(loss=[0.7, *[0.58] * 5], accuracy=[0.73] * 6), "loss-not-decreasing", "one class"),
         (epochs(loss=[0] * 6, accuracy=[0.5] * 6), "loss-not-decreasing", "0 from the start"),
         (epochs(loss=[9e6, *[8.9e6] * 5]), "loss-not-decreasing", "not scaled"),
         (epochs(loss=[1, 0.9, 4, 90, 2e3, 7e4]), "loss-not-finite", "grown from 0.9"),

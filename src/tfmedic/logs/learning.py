@@ -127,7 +127,13 @@ def _guessing(loss: Curve, accuracy: Curve, recall: Curve) -> Iterator[Observati
     has_learned = accuracy.last > accuracy.values[0] + _LARGE_GAP and loss.last < loss.values[0] / 2
     is_stuck = is_fixed and accuracy.last < 0.97 and not has_learned
     if is_stuck or (recall.is_fixed(2) and not recall.last):
-        yield _one_class(accuracy)
+        never_changed = loss.is_fixed(max(len(loss), 3))
+        yield _fixed_weights(loss) if never_changed else _one_class(accuracy)
+
+
+def _fixed_weights(loss: Curve) -> Observation:
+    summary = f"the loss is exactly {loss.last:g} in each epoch: the weights may not change"
+    return Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.UNFREEZE)
 
 
 def _one_class(accuracy: Curve) -> Observation:
@@ -177,8 +183,7 @@ def _flat_epochs(loss: Curve, accuracy: Curve) -> Iterator[Observation]:
         summary = f"the loss stays near {loss.last:g}, as when the targets are not scaled"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.SCALE_TARGETS)
     if loss.is_fixed(3) and loss.last > 0.01:
-        summary = f"the loss is exactly {loss.last:g} in each epoch: the weights may not change"
-        yield Observation(LOSS_NOT_DECREASING, summary, loss.ends, training.UNFREEZE)
+        yield _fixed_weights(loss)
     if is_flat and loss.last > max(_SMALL_LOSS, first / 2) and loss.places[0] < 10:
         summary = f"the loss stays at {loss.last:g} for {len(recent)} epochs"
         yield Observation(LOSS_NOT_DECREASING, summary, loss.ends)

@@ -35,9 +35,8 @@ REQUIREMENT_UNMET = Rule(
 ADD_ON_MISMATCH = Rule(
     "add-on-mismatch",
     "an add-on does not work with this TensorFlow or Keras",
-    "Each release of tf-keras, tensorflow-text and tensorflow-probability is made for one release "
-    "of TensorFlow. tensorflow-addons has ended. Beside Keras 3, only its last nightly build "
-    "works, with tf-keras and TF_USE_LEGACY_KERAS=1.",
+    "A package works with the versions of other packages that it was made for, and often does not "
+    "declare them. pip can then install a set that does not work together.",
     ("Install the release of the add-on that is made for this TensorFlow:", "$ tfmedic fix"),
 )
 
