@@ -99,6 +99,15 @@ def test_any_change_gives_a_new_report(healthy):
         path.write_bytes(before[0]) if before else path.unlink()
 
 
+def test_a_change_of_permissions_is_judged_afresh(healthy):
+    blas = healthy.install.library("cublas")
+    shutil.move(shutil.copy(blas, healthy.folder), blas)  # The installer's cache shares the file.
+    for path in (blas, blas.parent):
+        healthy.reused()
+        path.chmod(0o700)
+        assert healthy.doctor().endswith("judged\n"), path
+
+
 def test_a_cache_folder_may_hold_the_environment(healthy):
     healthy.install.env["TFMEDIC_CACHE_DIR"] = healthy.folder
     assert healthy.reused().startswith("ready")
