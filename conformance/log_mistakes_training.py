@@ -57,7 +57,7 @@ def prices_through_a_sigmoid(fixed):
     fit(model, POINTS, prices / prices.max() if fixed else prices, epochs=8)
 
 
-@case("loss-not-decreasing", "the rate is not 0")
+@case("loss-not-decreasing", "Print the learning rate")
 def rate_of_zero(fixed):
     fit(network(2, "softmax", SPARSE, 0.02 if fixed else 0.0), POINTS, SIDES, epochs=8)
 

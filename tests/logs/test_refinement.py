@@ -274,3 +274,10 @@ def test_only_the_traceback_says_which_part_of_contrib_is_used():
     error = "AttributeError: module 'tensorflow' has no attribute 'contrib'"
     log = f"WARNING: see tf.contrib.tensor_forest\n{TRACEBACK}    s = tf.contrib.slim\n{error}\n"
     assert "run --tf1" in repr(tfmedic.explain(log))
+
+
+def test_a_printed_loss_does_not_put_a_shape_error_in_the_loss():
+    error = "ValueError: Dimensions must be equal, but are 3 and 2\n"
+    in_loss = f'{TRACEBACK}  File "net.py", line 9, in my_loss\n{error}'
+    assert "labels do not fit" in str(tfmedic.explain(in_loss))
+    assert "labels do not fit" not in str(tfmedic.explain(f"loss: 0.1\n{TRACEBACK}{error}"))
