@@ -21,6 +21,7 @@ Look = tuple[str, str, str]
 # A file that changed just now may change again within one tick of its file system's clock.
 _SETTLED_SECONDS = 2
 _EVENTS = {"open": "content", "os.listdir": "names", "os.scandir": "names"}
+# Python 3.10's pathlib keeps its own references to these, so watched code uses os.path.
 _WITHOUT_EVENTS = [(os, name) for name in ("stat", "lstat", "readlink", "access")]
 if sys.platform == "win32":  # There these do not call os.stat.
     _WITHOUT_EVENTS += [(os.path, name) for name in ("exists", "lexists", "isfile", "isdir")]

@@ -8,7 +8,6 @@ from tfmedic.base.background import in_background
 from tfmedic.cli.output import (
     Paragraph,
     echo,
-    echo_json,
     echo_paragraphs,
     finding_paragraph,
     format_json,
@@ -47,8 +46,20 @@ def _paragraphs(diagnosis: "Diagnosis", verbose: bool) -> "Iterator[Paragraph]":
         yield finding_paragraph(finding)
 
 
+def _formatted(
+    diagnosis: "Diagnosis", *, verbose: bool, as_json: bool, kernel: str | None = None
+) -> list[Paragraph]:
+    if not as_json:
+        return list(_paragraphs(diagnosis, verbose))
+    from tfmedic.doctor.report import Report
+
+    row = {"name": kernel, "kind": "kernel", "python": diagnosis.snapshot.python.executable}
+    rows = {"environments": [{**row, "verdict": diagnosis.verdict}]} if kernel else {}
+    return [("", format_json(Report(diagnosis).to_json() | rows), None)]
+
+
 def report_plainly(python: str | None, *, verbose: bool, as_json: bool) -> bool:
-    """As `report(take(python))`, but quicker on a healthy install that has not changed."""
+    """As `take` and then `report`, but quicker on a healthy install that has not changed."""
     gc.disable()  # One report is too short to need it.
     interpreter = _start_interpreter(python)
     from tfmedic.doctor.last_report import LastReport
@@ -67,12 +78,7 @@ def report_plainly(python: str | None, *, verbose: bool, as_json: bool) -> bool:
 
     with last.watching():
         diagnosis = judge(examine(Environment(**interpreter()), nvml=lambda: nvml_answer(nvml())))
-    if as_json:
-        from tfmedic.doctor.report import Report
-
-        shown = [("", format_json(Report(diagnosis).to_json()), None)]
-    else:
-        shown = list(_paragraphs(diagnosis, verbose))
+    shown = _formatted(diagnosis, verbose=verbose, as_json=as_json)
     echo_paragraphs(shown)
     if diagnosis.verdict == "ready":
         last.keep(shown, diagnosis.snapshot)
@@ -135,14 +141,10 @@ def report(
         from tfmedic.fleet.snapshots import SnapshotSaver
 
         SnapshotSaver(save, force).save(snapshot, snapshot.identity.host)
-    if as_json or markdown:
+    if markdown and not as_json:
         from tfmedic.doctor.report import Report
-    if as_json:
-        row = {"name": kernel, "kind": "kernel", "python": snapshot.python.executable}
-        rows = {"environments": [{**row, "verdict": diagnosis.verdict}]} if kernel else {}
-        echo_json(Report(diagnosis).to_json() | rows)
-    elif markdown:
+
         echo(Report(diagnosis).to_markdown().rstrip())
     else:
-        echo_diagnosis(diagnosis, verbose=verbose)
+        echo_paragraphs(_formatted(diagnosis, verbose=verbose, as_json=as_json, kernel=kernel))
     return diagnosis.verdict == "ready"
